@@ -1,0 +1,1 @@
+"""The contracts that problems and planners share, and evaluation."""

@@ -1,0 +1,130 @@
+"""An agent's expected cost, from sampled episodes or exactly."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from . import checks
+from .agent import Agent, PolicyAgent
+from .deliberation import Deliberation
+from .episodes import play_all
+from .errors import InputError
+from .model import FiniteModel
+from .noise import derive
+from .policy import key_for
+from .policy_cost import PolicyCost
+from .result import Result, interval
+from .stopwatch import Stopwatch
+from .transitions import exact_q_factors
+from .types import Controls, States
+
+MAX_EPISODES = 10_000_000
+MAX_JOBS = 1024
+
+
+def evaluate(
+    env: gym.Env[Any, Any],
+    agent: Agent,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    jobs: int = 1,
+    exact: bool = False,
+    progress: Callable[[int], None] | None = None,
+) -> Result:
+    """The agent's mean cost, discounted if the model is.
+
+    Args:
+        seed: Settles the episodes. Agents that are evaluated with the same seed meet the same
+            ones, so `Result.gain_over` can pair them.
+        jobs: How many processes play. The costs do not depend on it.
+        exact: Go through every start and outcome of the model instead of playing episodes.
+        progress: Told of each step forward: a number of episodes, or with `exact`, of decisions.
+    """
+    if not isinstance(agent, Agent):
+        raise InputError(f"evaluate takes an agent, such as make_agent gives, not {agent!r}.")
+    episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
+    seed, jobs = checks.integer("seed", seed, 0), checks.integer("jobs", jobs, 1, MAX_JOBS)
+    check_fit(env, agent)
+    progress = progress or (lambda count: None)
+    if checks.flag("exact", exact):
+        return _enumerate(exact_form(env, agent), _finite_model(env), progress)
+
+    # 53 bits survive a trip through any JSON reader.
+    seeds = tuple(derive("episode", seed, index) >> 10 for index in range(episodes))
+    costs, seconds, decisions, cut_off = np.empty(episodes), 0.0, 0, 0
+    notes: Counter[str] = Counter()
+    for index, episode in enumerate(play_all(env, agent, seeds, jobs)):
+        costs[index] = episode.cost
+        seconds, decisions = seconds + episode.seconds, decisions + episode.steps
+        cut_off += episode.cut_off
+        notes.update(episode.notes)
+        progress(1)
+    return Result(*interval(costs), 1e3 * seconds / decisions, costs, seeds, cut_off, dict(notes))
+
+
+def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
+    """Refuse an environment whose observations or actions are not those of the agent's model."""
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if isinstance(layer, gym.ObservationWrapper):
+            raise InputError(
+                f"{type(layer).__name__} changes the observation, so the agent cannot turn it into "
+                "a state. Give the agent the environment without that wrapper."
+            )
+        layer = layer.env
+    if env.observation_space != agent.model.observation_space:
+        raise InputError(
+            "The agent cannot turn this environment's observation into a state: it is raw or "
+            "wrapped, or the agent was made for other options."
+        )
+    if env.action_space != agent.model.control_space:
+        raise InputError(
+            f"The agent's actions are {agent.model.control_space}, and the environment's are "
+            f"{env.action_space}."
+        )
+
+
+def exact_form(env: gym.Env[Any, Any], agent: Agent) -> PolicyAgent:
+    """The agent as exact evaluation runs it. Raises `InputError` if it cannot."""
+    _finite_model(env)
+    if not isinstance(agent, PolicyAgent):
+        raise InputError(f"{type(agent).__name__} has a memory, so it cannot be evaluated exactly.")
+    return agent.exact()
+
+
+def _finite_model(env: gym.Env[Any, Any]) -> FiniteModel:
+    model = getattr(env.unwrapped, "model", None)
+    if not isinstance(model, FiniteModel):
+        raise InputError("Exact evaluation needs a model that lists its outcomes.")
+    return model
+
+
+def _enumerate(agent: PolicyAgent, model: FiniteModel, progress: Callable[[int], None]) -> Result:
+    decisions = 0
+
+    def policy(states: States) -> Controls:
+        nonlocal decisions
+        controls = watch.timed(agent, states)
+        decisions += len(states)
+        progress(len(states))
+        return controls
+
+    starts, probabilities = model.starts()
+    cost = PolicyCost(model, policy, key_for(model, agent))
+    with Stopwatch() as watch, Deliberation() as deliberation:
+        if agent.opener is None:
+            costs = cost(starts)
+        else:
+            openers = np.repeat(agent.opener[None], len(starts), axis=0)
+            costs = exact_q_factors(model, starts, openers, cost)
+    possible = probabilities > 0
+    return Result(
+        mean_cost=float(costs[possible] @ probabilities[possible]),
+        ci95=0.0,
+        ms_per_decision=1e3 * watch.seconds / max(1, decisions),
+        notes=dict.fromkeys(deliberation.notes, 1),
+    )

@@ -1,0 +1,21 @@
+"""The one way that kernels are compiled."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def kernel(function: F) -> F:
+    """Compile on first call, cache on disk, and release the GIL so that threads can share the work.
+
+    The cache notices edits to a kernel's own file only, so kernels that call each other share one.
+    """
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def inlined(function: F) -> F:
+    """A piece of a kernel, compiled into its callers so that their loops become vector code."""
+    return numba.njit(inline="always", error_model="numpy")(function)

@@ -1,0 +1,245 @@
+"""The adapter that lifts a plain class, written one state at a time, into a batch model."""
+
+import copy
+import pickle
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from . import checks
+from .agent import Agent
+from .errors import InputError
+from .model import FiniteModel, Model, Outcomes
+from .spaces import Anything
+from .types import Array, Controls, Disturbances, Floats, Keys, Mask, Policy, States, Value
+
+
+def lift(problem: Any) -> Model:
+    """Make a model from an object with these members. States and w are any Python values.
+
+    Required:
+        `start`: the first state, or a method `start(rng)` that draws one, or in its place
+            `starts()`, which lists (state, probability) pairs.
+        `controls`: a sequence of all controls, or in its place `components`, one such sequence
+            for each agent; a control is then a tuple.
+        `step(state, control, w)`: returns (next state, cost, done).
+    For a random problem, one of:
+        `outcomes(state, control)`: (w, probability) pairs. Expectations can then be exact.
+        `disturbance(state, control, rng)`: draws w from a NumPy generator.
+    Optional:
+        `base_policy(state)`, or `policies`, a dictionary of such functions; `values`, a dictionary
+        of terminal values; `legal(state)`, the controls allowed (with components, one sequence for
+        each); `nominal(state, control)`, a typical w; `discount`; `max_stages`.
+    """
+    if isinstance(problem, type):
+        raise InputError(f"lift takes an instance: write lift({problem.__name__}()).")
+    for names in (("step",), ("controls", "components"), ("start", "starts")):
+        if not any(hasattr(problem, name) for name in names):
+            raise InputError(f"{type(problem).__name__} needs {' or '.join(names)} to be a model.")
+    only_samples = hasattr(problem, "disturbance") and not hasattr(problem, "outcomes")
+    return Lifted(problem) if only_samples else LiftedFinite(problem)
+
+
+class Lifted(Model):
+    """States sit in object arrays, and a control is its index in the problem's own sequence."""
+
+    def __init__(self, problem: Any) -> None:
+        self.problem = problem
+        self._joint = hasattr(problem, "components")
+        listed = problem.components if self._joint else [problem.controls]
+        if callable(listed) or any(callable(each) or not len(each) for each in listed):
+            raise InputError(
+                "controls, and each of components, must be a sequence of all the controls. "
+                "To allow only some in a state, add legal(state)."
+            )
+        self._choices = [list(each) for each in listed]
+        self._indices = [{_key(u): i for i, u in enumerate(each)} for each in self._choices]
+        sizes = [len(each) for each in self._choices]
+        self.control_space = (
+            spaces.MultiDiscrete(sizes) if self._joint else spaces.Discrete(sizes[0])
+        )
+        self.observation_space = Anything()
+        self.noise_size = int(hasattr(problem, "outcomes") or hasattr(problem, "disturbance"))
+        self.discount = checks.number("discount", getattr(problem, "discount", 1.0), 1e-9, 1)
+        self.max_stages = checks.integer("max_stages", getattr(problem, "max_stages", 1000), 1)
+        policies: dict[str, Any] = dict(getattr(problem, "policies", {}))
+        if hasattr(problem, "base_policy"):
+            policies = {"base": problem.base_policy} | policies
+        values: Mapping[str, Any] = getattr(problem, "values", {})
+        self.policies = {name: self.policy(each) for name, each in policies.items()}
+        self.values = {name: self.value(each) for name, each in values.items()}
+        if hasattr(problem, "nominal"):
+            self.nominal = self._nominal
+
+    def initial(self, rng: np.random.Generator, count: int) -> States:
+        if hasattr(self.problem, "starts"):
+            starts = _distribution("starts", self.problem.starts())
+            return _objects(_pick(starts, rng.random()) for _ in range(count))
+        start = self.problem.start
+        return _objects(start(rng) if callable(start) else start for _ in range(count))
+
+    def step(
+        self, states: States, controls: Controls, w: Disturbances
+    ) -> tuple[States, Floats, Mask]:
+        after, costs = np.empty(len(states), object), np.empty(len(states))
+        done = np.empty(len(states), bool)
+        for row, (state, control) in enumerate(self._pairs(states, controls)):
+            result = self.problem.step(state, control, w[row])
+            if not isinstance(result, tuple | list) or len(result) != 3:
+                raise InputError(f"step must return (next state, cost, done), not {result!r}.")
+            after[row], costs[row], done[row] = result
+        return after, costs, done
+
+    def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
+        rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
+        return _objects(
+            self.problem.disturbance(*pair, np.random.default_rng(int(number * 2**53)))
+            for pair, number in rows
+        )
+
+    def legal(self, states: States) -> Mask:
+        mask = super().legal(states)
+        if hasattr(self.problem, "legal"):
+            mask[:] = False
+            for row, state in zip(mask, states, strict=True):
+                allowed = self.problem.legal(_own(state))
+                for component, each in enumerate(allowed if self._joint else [allowed]):
+                    np.atleast_2d(row)[component, [self._index(component, u) for u in each]] = True
+        return mask
+
+    def key(self, states: States) -> Keys:
+        return [_key(state) for state in states]
+
+    def observe(self, states: States) -> Array:
+        return _objects(map(_own, states))
+
+    def parse_control(self, control: object) -> Array:
+        """One control, from the problem's own value."""
+        return np.array(self.encode(control))
+
+    def describe(self, control: Any) -> str:
+        return str(self.decode(control))
+
+    def policy(self, policy: str | Callable[[Any], Any]) -> Policy:
+        if callable(policy) and not isinstance(policy, Agent | _ForEach):
+            return _ForEach(policy, self.encode)
+        return super().policy(policy)
+
+    def value(self, value: str | Callable[[Any], Any]) -> Value:
+        if callable(value) and not isinstance(value, _ForEach):
+            return _ForEach(value, float)
+        return super().value(value)
+
+    def decode(self, action: Any) -> Any:
+        """The problem's own control for an action."""
+        if self._joint:
+            return tuple(each[i] for each, i in zip(self._choices, action, strict=True))
+        return self._choices[0][action]
+
+    def encode(self, control: Any) -> Any:
+        """The action for one of the problem's own controls."""
+        if not self._joint:
+            return self._index(0, control)
+        if not hasattr(control, "__len__") or len(control) != len(self._choices):
+            raise InputError(f"A control has {len(self._choices)} components, unlike {control!r}.")
+        return [self._index(component, part) for component, part in enumerate(control)]
+
+    def _index(self, component: int, control: Any) -> int:
+        index = self._indices[component].get(_key(control))
+        if index is None:
+            raise InputError(f"{control!r} is not among the controls {self._choices[component]}.")
+        return index
+
+    def _pairs(self, states: States, controls: Controls) -> Iterable[tuple[Any, Any]]:
+        return zip(map(_own, states), map(self.decode, controls.tolist()), strict=True)
+
+    def _nominal(self, states: States, controls: Controls) -> Disturbances:
+        return _objects(self.problem.nominal(*pair) for pair in self._pairs(states, controls))
+
+
+class LiftedFinite(Lifted, FiniteModel):
+    """A plain class that lists its outcomes, or is deterministic and gets None as w."""
+
+    def outcomes(self, states: States, controls: Controls) -> Outcomes:
+        listed = [self._outcomes(*pair) for pair in self._pairs(states, controls)]
+        return Outcomes(
+            np.repeat(np.arange(len(states)), [len(each) for each in listed]),
+            _objects(w for each in listed for w, _ in each),
+            np.array([p for each in listed for _, p in each], float),
+        )
+
+    def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
+        if not self.noise_size:
+            return np.full(len(states), None)
+        rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
+        return _objects(_pick(self._outcomes(*pair), number) for pair, number in rows)
+
+    def starts(self) -> tuple[States, Floats]:
+        if hasattr(self.problem, "starts"):
+            starts = _distribution("starts", self.problem.starts())
+        elif callable(self.problem.start):
+            raise InputError("Exact evaluation needs the starts listed: add starts() to the class.")
+        else:
+            starts = [(self.problem.start, 1.0)]
+        return _objects(state for state, _ in starts), np.array([p for _, p in starts], float)
+
+    def _outcomes(self, state: Any, control: Any) -> Sequence[tuple[Any, float]]:
+        if not self.noise_size:
+            return [(None, 1.0)]
+        return _distribution("outcomes", self.problem.outcomes(state, control))
+
+
+@dataclass(frozen=True)
+class _ForEach:
+    """A function of one state, applied to a batch."""
+
+    function: Callable[[Any], Any]
+    convert: Callable[[Any], Any]
+
+    def __call__(self, states: States) -> Array:
+        return np.array([self.convert(self.function(_own(state))) for state in states])
+
+
+def _objects(items: Iterable[Any]) -> Array:
+    return np.fromiter(items, object)
+
+
+def _is_value(state: Any) -> bool:
+    """Whether a state hashes by its content, which by Python's convention makes it immutable."""
+    if isinstance(state, tuple):
+        return all(map(_is_value, state))
+    hasher: object = type(state).__hash__
+    if hasher is object.__hash__:
+        return False
+    try:
+        hash(state)
+    except TypeError:
+        return False
+    return True
+
+
+def _own(state: Any) -> Any:
+    """A state that users' code may change in place without harm."""
+    return state if _is_value(state) else copy.deepcopy(state)
+
+
+def _key(state: Any) -> Hashable:
+    return state if _is_value(state) else pickle.dumps(state)
+
+
+def _distribution(name: str, pairs: Any) -> Sequence[tuple[Any, float]]:
+    pairs = list(pairs.items() if isinstance(pairs, dict) else pairs)
+    chances = [p for _, p in pairs]
+    if not abs(sum(chances) - 1) <= 1e-9 or min(chances) < 0:
+        raise InputError(f"The probabilities of {name} must be >= 0 and sum to 1, not {chances}.")
+    return pairs
+
+
+def _pick(pairs: Sequence[tuple[Any, float]], number: float) -> Any:
+    for item, probability in pairs:
+        if (number := number - probability) < 0:
+            return item
+    return max(pairs, key=lambda pair: pair[1])[0]  # rounding left a sliver above the sum

@@ -1,0 +1,115 @@
+"""The exact cost-to-go of a policy, found by visiting every state that it can reach."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+import numpy as np
+
+from .batches import chunks
+from .chain import Chain, total_costs
+from .errors import TooLargeError
+from .model import FiniteModel
+from .transitions import Transitions, expand
+from .types import Floats, Ints, Key, Policy, States, Value
+
+MAX_TRANSITIONS = 30_000_000
+MAX_BYTES = 2**30
+ENTRY_BYTES = 150  # what a dictionary spends on an entry, beside the key's own bytes
+
+
+def capacity(states: States) -> int:
+    """How many states like these a memo may hold."""
+    return MAX_BYTES // (states[:1].nbytes + ENTRY_BYTES)
+
+
+class PolicyCost:
+    """J_μ as a memoised `Value`. With a horizon: that many stages of μ, then `terminal`."""
+
+    def __init__(
+        self,
+        model: FiniteModel,
+        policy: Policy,
+        key: Key,
+        *,
+        horizon: int | None = None,
+        terminal: Value | None = None,
+        max_transitions: int = MAX_TRANSITIONS,
+    ) -> None:
+        self.model, self.policy, self.key = model, policy, key
+        self.horizon, self.terminal, self.max_transitions = horizon, terminal, max_transitions
+        self._numbers: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)  # by stage
+        self._values = np.empty(0)  # by number, with room to spare
+        self._count = 0
+
+    def __call__(self, states: States) -> Floats:
+        if self._count > capacity(states) // 2:
+            self._forget(0)
+        solved = self._count
+        try:
+            numbers, fresh = self._number(states, 0)
+            if len(fresh):
+                self._solve(self._explore(fresh), solved)
+        except BaseException:  # a time limit or Ctrl-C must not leave numbers without values
+            self._forget(solved)
+            raise
+        return self._values[numbers]
+
+    def _explore(self, frontier: States) -> list[Transitions]:
+        """Expand new states, breadth first. In the result, numbers stand in for the states."""
+        found, stage, transitions = [], 0, 0
+        while len(frontier) and stage != self.horizon:
+            stage, layer = stage + 1, []
+            for part in chunks(frontier, self.model.branching):
+                step = expand(self.model, frontier[part], self.policy(frontier[part]))
+                numbers, fresh = self._number(step.states, stage)
+                found.append(step._replace(states=numbers))
+                layer.append(fresh)
+                transitions += len(numbers)
+                if transitions > self.max_transitions or self._count > capacity(frontier):
+                    raise TooLargeError(
+                        f"The policy reaches more than the limit of {self.max_transitions:,} "
+                        f"transitions or {capacity(frontier):,} states for exact expectations. "
+                        "Sample instead: leave out --exact, or give rollout expectation=sample."
+                    )
+            frontier = np.concatenate(layer)
+        if len(frontier):
+            costs = self.terminal(frontier) if self.terminal else np.zeros(len(frontier))
+            found.append(Transitions(costs, np.empty(0, int), np.empty(0), np.empty(0, int)))
+        return found
+
+    def _number(self, states: States, stage: int) -> tuple[Ints, States]:
+        """The number of each state, and the states that had none yet, in the order numbered."""
+        table = self._numbers[0 if self.horizon is None else stage]
+        before, number = len(table), table.setdefault
+        offset = self._count - before
+        numbers = np.array([number(key, len(table) + offset) for key in self.key(states)], int)
+        first_rows = np.empty(len(table) - before, int)
+        rows = np.flatnonzero(numbers >= self._count)[::-1]
+        first_rows[numbers[rows] - self._count] = rows
+        self._count += len(first_rows)
+        return numbers, states[first_rows]
+
+    def _solve(self, found: list[Transitions], solved: int) -> None:
+        """Store the values of the states numbered from `solved` on."""
+        firsts = np.cumsum([0] + [len(each.costs) for each in found])
+        found = [each._replace(rows=each.rows + firsts[i]) for i, each in enumerate(found)]
+        costs, rows, weights, targets = map(np.concatenate, zip(*found, strict=True))
+        old = targets < solved
+        costs = costs + np.bincount(
+            rows[old], weights[old] * self._values[targets[old]], len(costs)
+        )
+        new = np.flatnonzero(~old)
+        new = new[np.argsort(rows[new], kind="stable")]
+        bounds = np.searchsorted(rows[new], np.arange(len(costs) + 1))
+        ends = np.bincount(rows[new], weights[new], len(costs)) < 1 - 1e-12
+        values = total_costs(Chain(bounds, targets[new] - solved, weights[new]), costs, ends)
+        if len(self._values) < self._count:
+            self._values = np.resize(self._values, 2 * self._count)
+        self._values[solved : self._count] = values
+
+    def _forget(self, first: int) -> None:
+        """Drop the states numbered from `first` on, which are the last in each table."""
+        for table in self._numbers.values():
+            while table and next(reversed(table.values())) >= first:
+                table.popitem()
+        self._count = first
