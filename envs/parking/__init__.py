@@ -1,0 +1,1 @@
+"""Parking against a deadline: planning on a belief."""

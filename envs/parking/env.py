@@ -1,0 +1,75 @@
+"""The Gymnasium environment of parking."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core import checks
+from ...core.types import Array, Controls, Floats, Mask, States
+from ..adapter import ProblemEnv
+from ..world import World
+from . import kernels
+from .kernels import BELIEF, LEFT, SPOT
+from .model import Parking
+
+if TYPE_CHECKING:
+    from ..canvas import Canvas
+
+
+class Street(World[Parking]):
+    """The truth is which spots are free."""
+
+    def __init__(self, model: Parking, observation: str = "belief") -> None:
+        super().__init__(model)
+        self.raw = checks.choice("observation", observation, ("belief", "raw")) == "raw"
+        if self.raw:
+            self.observation_space = spaces.Box(0, 1, (BELIEF + 1,), np.float32)
+
+    def start(
+        self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
+    ) -> tuple[States, Array]:
+        free = rng.random((count, self.model.spots)) < self.model.stationary
+        return self.model.arrive(free[:, 0]), free
+
+    def step(
+        self, rng: np.random.Generator, states: States, truth: Array, controls: Controls
+    ) -> tuple[States, Array, Floats, Mask]:
+        noise = rng.random(truth.shape)
+        truth, w = kernels.change_spots(states, controls, truth, noise, self.model.rules)
+        states, costs, done = self.model.step(states, controls, w)
+        return states, truth, costs, done
+
+    def observe(self, states: States, truth: Array) -> Array:
+        seen = self.model.observe(states)
+        if self.raw:
+            return np.column_stack([seen[:, :BELIEF], kernels.here(states)[2]]).astype(np.float32)
+        return seen
+
+
+class ParkingEnv(ProblemEnv[Parking]):
+    """A driver who sees one spot at a time must park cheaply before a deadline."""
+
+    model_class, world_class = Parking, Street
+    line_up = ("base", "base:policy=threshold", "rollout", "rollout:lookahead=4")
+    episodes = 2000
+
+    def status(self) -> str:
+        return f"{super().status()}, {self.state[LEFT]:.0f} actions left"
+
+    def as_text(self) -> str:
+        state, free = self.state, self.history[-1].truth
+        lines = {
+            "car": ["v" if spot == state[SPOT] else "" for spot in range(self.model.spots)],
+            "truth": ["free" if each else "taken" for each in free],
+            "belief": [f"{chance:.0%}" for chance in state[BELIEF:]],
+            "cost": [f"{cost:g}" for cost in self.model.costs],
+        }
+        rows = (f"{name:7}" + "".join(f" {x:>5}" for x in line) for name, line in lines.items())
+        return "\n".join([self.status(), *rows, ""])
+
+    def draw(self) -> "Canvas":
+        from .view import draw
+
+        return draw(self)

@@ -1,0 +1,116 @@
+"""The rules of parking.
+
+A state is the car's spot, the actions left, and for each spot the chance that it is free.
+"""
+
+import numpy as np
+
+from ...core.jit import inlined, kernel
+from ...core.types import Array, Controls, Floats, Ints, Mask, States
+
+BACK, FORWARD, PARK = range(3)
+SPOT, LEFT, BELIEF = range(3)
+TAKE, FREE, MOVE_COST, PENALTY, ONE_WAY, STATIONARY = range(6)  # the entries of `rules`
+
+
+@inlined
+def _parks(state: Floats, control: int) -> bool:
+    return control == PARK and state[BELIEF + int(state[SPOT])] == 1
+
+
+@inlined
+def _destination(state: Floats, control: int, rules: Floats) -> int:
+    spot, last = int(state[SPOT]), len(state) - BELIEF - 1
+    if _parks(state, control):
+        return spot
+    if rules[ONE_WAY] or control == FORWARD:
+        return min(spot + 1, last)
+    return max(spot - 1, 0) if control == BACK else spot
+
+
+@inlined
+def _drift(free: float, rules: Floats) -> float:
+    """The chance that a spot is free, one step after it was `free`."""
+    return free * (1 - rules[TAKE]) + (1 - free) * rules[FREE]
+
+
+@kernel
+def chance_free(states: States, controls: Controls, rules: Floats) -> Floats:
+    """The chance that the car finds the next spot it is at free."""
+    chances = np.empty(len(states))
+    for k, state in enumerate(states):
+        chances[k] = _drift(state[BELIEF + _destination(state, controls[k], rules)], rules)
+    return chances
+
+
+@kernel
+def step(
+    states: States, controls: Controls, found_free: Mask, rules: Floats, prices: Floats
+) -> tuple[States, Floats, Mask]:
+    after, costs, done = states.copy(), np.empty(len(states)), np.ones(len(states), np.bool_)
+    for k, state in enumerate(states):
+        spot, after[k, LEFT] = int(state[SPOT]), state[LEFT] - 1
+        if _parks(state, controls[k]):
+            costs[k] = prices[spot]
+            continue
+        done[k] = state[LEFT] <= 1 or (rules[ONE_WAY] != 0 and spot == len(prices) - 1)
+        costs[k] = rules[MOVE_COST] + rules[PENALTY] * done[k]
+        if rules[ONE_WAY]:  # what lies behind cannot matter, and forgetting it merges states
+            after[k, BELIEF + spot] = rules[STATIONARY]
+        else:
+            for i in range(BELIEF, len(state)):
+                after[k, i] = _drift(state[i], rules)
+        after[k, SPOT] = spot = _destination(state, controls[k], rules)
+        after[k, BELIEF + spot] = found_free[k]
+    return after, costs, done
+
+
+@kernel
+def change_spots(
+    states: States, controls: Controls, free: Mask, noise: Floats, rules: Floats
+) -> tuple[Mask, Mask]:
+    """The real spots one step later, and whether the car then finds its own free."""
+    after, found_free = free.copy(), np.empty(len(states), np.bool_)
+    for k, state in enumerate(states):
+        if not _parks(state, controls[k]):
+            for i in range(free.shape[1]):
+                after[k, i] = noise[k, i] < _drift(float(free[k, i]), rules)
+        found_free[k] = after[k, _destination(state, controls[k], rules)]
+    return after, found_free
+
+
+@kernel
+def here(states: States) -> tuple[Ints, Ints, Mask]:
+    """The car's spot, the actions left, and whether that spot is free."""
+    spots, left = states[:, SPOT].astype(np.int64), states[:, LEFT].astype(np.int64)
+    free = np.empty(len(states), np.bool_)
+    for k, state in enumerate(states):
+        free[k] = _parks(state, PARK)
+    return spots, left, free
+
+
+@kernel
+def solve_forward_only(deadline: int, rules: Floats, prices: Floats) -> tuple[Array, Array]:
+    """Backward DP for a car that never turns back, so that each spot ahead is a fresh draw.
+
+    Returns the cost-to-go and the control, each indexed by (actions left, spot, free).
+    """
+    last, one_way = len(prices) - 1, rules[ONE_WAY] != 0
+    values = np.full((deadline + 1, last + 1, 2), rules[PENALTY])
+    controls = np.full(values.shape, FORWARD, np.int8)
+    for left in range(1, deadline + 1):
+        later = values[left - 1]
+        for spot, free in np.ndindex(last + 1, 2):
+            chance = _drift(float(free), rules)
+            stay = chance * later[spot, 1] + (1 - chance) * later[spot, 0]
+            if spot < last:
+                chance = rules[STATIONARY]
+                forward = chance * later[spot + 1, 1] + (1 - chance) * later[spot + 1, 0]
+            else:
+                forward = rules[PENALTY] if one_way else stay
+            forward += rules[MOVE_COST]
+            park = prices[spot] if free else np.inf if one_way else rules[MOVE_COST] + stay
+            values[left, spot, free] = min(park, forward)
+            if park <= forward:
+                controls[left, spot, free] = PARK
+    return values, controls

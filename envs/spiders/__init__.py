@@ -1,0 +1,1 @@
+"""Spiders and flies: many agents on a grid."""

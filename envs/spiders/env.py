@@ -1,0 +1,70 @@
+"""The Gymnasium environment of spiders and flies."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.types import Array, States
+from ..adapter import ProblemEnv
+from ..world import World
+from .model import SpidersAndFlies
+
+if TYPE_CHECKING:
+    from ..canvas import Canvas
+
+
+class Grid(World[SpidersAndFlies]):
+    reset_options = ("spiders", "flies")
+
+    def start(
+        self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
+    ) -> tuple[States, Array]:
+        states, truth = super().start(rng, count, options)
+        given = [name for name in self.reset_options if name in options]
+        if len(given) == 1 and (given != ["flies"] or self.model.start != "corner"):
+            raise InputError("Give the cells of both the spiders and the flies.")
+        if given:
+            spiders = self._cells(options, "spiders", self.model.spiders)
+            flies = self._cells(options, "flies", self.model.flies)
+            if (spiders[:, None] == flies).all(axis=2).any():
+                raise InputError("A fly cannot start on a spider's cell.")
+            states[:] = np.concatenate([spiders, flies]).ravel()
+        return states, truth
+
+    def _cells(self, options: Mapping[str, Any], name: str, count: int) -> Array:
+        cells = np.array(options.get(name, [[0, 0]] * count), object)
+        if cells.shape != (count, 2) or not all(x in range(self.model.size) for x in cells.flat):
+            raise InputError(
+                f"{name} must be {count} pairs [row, col] of whole numbers from 0 to "
+                f"{self.model.edge}."
+            )
+        return cells
+
+
+class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
+    """A team of spiders catches flies that move at random, as quickly as it can."""
+
+    model_class, world_class = SpidersAndFlies, Grid
+    line_up = ("base", "multiagent-rollout")
+    episodes = 400
+
+    def pieces(self) -> tuple[list[list[int]], list[list[int]]]:
+        """The cells of the spiders, and of the free flies."""
+        cells, spiders = self.state.reshape(-1, 2).tolist(), self.model.spiders
+        return cells[:spiders], [cell for cell in cells[spiders:] if cell[0] < self.model.size]
+
+    def as_text(self) -> str:
+        spiders, flies = self.pieces()
+        grid = np.full((self.model.size, self.model.size), ".")
+        for row, col in flies:
+            grid[row, col] = "F"
+        for row, col in spiders:
+            grid[row, col] = "S"
+        return "\n".join([self.status(), *map(" ".join, grid), ""])
+
+    def draw(self) -> "Canvas":
+        from .view import draw
+
+        return draw(self)

@@ -1,0 +1,1 @@
+"""Wordle: thousands of controls, with exact expectations."""

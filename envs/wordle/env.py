@@ -1,0 +1,86 @@
+"""The Gymnasium environment of Wordle."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.types import Array, Controls, Floats, Mask, States
+from ..adapter import Moment, ProblemEnv
+from ..world import World
+from .model import Wordle
+from .wordlists import normalise
+
+if TYPE_CHECKING:
+    from ..canvas import Canvas
+
+
+class Secret(World[Wordle]):
+    """The truth is the secret word, as an index into the answers."""
+
+    reset_options = ("answer",)
+
+    def start(
+        self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
+    ) -> tuple[States, Array]:
+        answers = self.model.lexicon.answers
+        secrets = rng.integers(len(answers), size=count)
+        if (answer := options.get("answer")) is not None:
+            if normalise(str(answer)) not in answers:
+                raise InputError(f"The answer {answer!r} is not in the list of answers.")
+            secrets[:] = answers.index(normalise(answer))
+        return self.model.initial(rng, count), secrets
+
+    def step(
+        self, rng: np.random.Generator, states: States, truth: Array, controls: Controls
+    ) -> tuple[States, Array, Floats, Mask]:
+        w = self.model.lexicon.table[truth, controls]
+        states, costs, done = self.model.step(states, controls, w)
+        return states, truth, costs, done
+
+
+class WordleEnv(ProblemEnv[Wordle]):
+    """Find a secret word in as few guesses as possible."""
+
+    model_class, world_class = Wordle, Secret
+    line_up = ("base", "rollout")
+    episodes = 1000
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The allowed guesses, sorted. An action is an index into them."""
+        return self.model.lexicon.words
+
+    def info(self) -> dict[str, Any]:
+        feedback = self._feedback(*self.history[-2:]) if len(self.history) > 1 else ""
+        return super().info() | {"feedback": feedback}
+
+    def board(self) -> list[tuple[str, str]]:
+        """Each guess so far with its feedback, which is empty if the guess was illegal."""
+        return [
+            (self.words[after.control], self._feedback(before, after))
+            for before, after in pairwise(self.history)
+        ]
+
+    def status(self) -> str:
+        if self.done:
+            answer = self.model.lexicon.answers[self.history[0].truth]
+            return f"{super().status()}: the word was {answer.upper()}"
+        return f"{super().status()}, candidates: {len(self.model.candidates(self.state)):,}"
+
+    def as_text(self) -> str:
+        rows = (f"{word.upper()}  {feedback or 'illegal'}" for word, feedback in self.board())
+        return "\n".join([self.status(), *rows, ""])
+
+    def draw(self) -> "Canvas":
+        from .view import draw
+
+        return draw(self)
+
+    def _feedback(self, before: Moment, after: Moment) -> str:
+        lexicon = self.model.lexicon
+        if not self.model.allows(before.state[None], after.control[None])[0]:
+            return ""
+        return lexicon.colours(lexicon.table[after.truth, after.control])

@@ -1,0 +1,292 @@
+"""The rules of Wordle, and the scoring of guesses.
+
+A state is a row of bytes. `Layout` says where each part starts:
+    candidates  a bit for each answer that still fits, padded to whole 64-bit words
+    left        the guesses left
+    greens      for each position, 1 + its known letter, or 0
+    least       for each letter, how often the answer has it at least
+    most        and at most
+    possible    for each position and letter, whether the letter can stand there
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.jit import kernel
+from ...core.types import Array, Controls, Disturbances, Floats, Ints, Mask, States
+
+ABSENT, ELSEWHERE, GREEN = range(3)
+PAIRWISE = 64  # up to this many candidates, comparing all pairs in vector code beats counting
+MAX_BINS = 3**12
+ILLEGAL = np.iinfo(np.int64).max
+BLOCK = 128
+
+
+class Layout(NamedTuple):
+    left: int
+    greens: int
+    least: int
+    most: int
+    possible: int
+    width: int
+
+
+@kernel
+def fill_table(letters: Array, guess_of: Ints, table: Array) -> None:
+    """Greens are matched first, then yellows from the left while the letter has copies left."""
+    length, words = letters.shape
+    narrow, spare = table.dtype.type, np.empty(words, np.int8)
+    for answer, row in enumerate(table):
+        secret, unit = letters[:, guess_of[answer]], 1
+        for i in range(length):
+            spare[:] = 0  # the answer's copies of the i-th letter that no green or yellow has taken
+            for j in range(length):
+                wanted, earlier, ours, theirs = secret[j], j < i, letters[i], letters[j]
+                for g in range(words):
+                    unmatched = theirs[g] != wanted
+                    offered = unmatched & (ours[g] == wanted)
+                    taken = unmatched & earlier & (ours[g] == theirs[g])
+                    spare[g] += np.int8(offered) - np.int8(taken)
+            wanted, ours, yellow, green = secret[i], letters[i], narrow(unit), narrow(2 * unit)
+            for g in range(words):
+                row[g] += green if ours[g] == wanted else yellow if spare[g] > 0 else narrow(0)
+            unit *= 3
+
+
+@kernel
+def _candidates(state: Array, at: Layout, out: Ints) -> int:
+    """Write the answers that still fit to `out`, and count them."""
+    count = 0
+    for word, bits in enumerate(state[: at.left].view(np.uint64)):
+        if bits:
+            for byte in range(8 * word, 8 * word + 8):
+                if state[byte]:
+                    for bit in range(8):
+                        out[count] = 8 * byte + bit
+                        count += state[byte] >> bit & 1
+    return count
+
+
+@kernel
+def _allow(state: Array, at: Layout, letters: Array, counts: Array, first: int, out: Mask) -> None:
+    """Hard mode: which of the words from `first` on keep the greens and reuse the yellows."""
+    out[:] = True
+    for position in range(len(letters)):
+        if state[at.greens + position]:
+            green, line = np.uint8(state[at.greens + position] - 1), letters[position, first:]
+            for g in range(len(out)):
+                out[g] &= line[g] == green
+    for letter in range(len(counts)):
+        if state[at.least + letter]:
+            least, line = state[at.least + letter], counts[letter, first:]
+            for g in range(len(out)):
+                out[g] &= line[g] >= least
+
+
+@kernel
+def hard_legal(states: States, at: Layout, letters: Array, counts: Array) -> Mask:
+    legal = np.empty((len(states), letters.shape[1]), np.bool_)
+    for k, state in enumerate(states):
+        _allow(state, at, letters, counts, 0, legal[k])
+    return legal
+
+
+@kernel
+def hard_allows(
+    states: States, guesses: Controls, at: Layout, letters: Array, counts: Array
+) -> Mask:
+    allowed = np.empty(len(states), np.bool_)
+    for k, state in enumerate(states):
+        _allow(state, at, letters, counts, guesses[k], allowed[k : k + 1])
+    return allowed
+
+
+@kernel
+def outcomes(
+    states: States, guesses: Controls, at: Layout, table: Array, most: int
+) -> tuple[Ints, Disturbances, Floats]:
+    """Each feedback that a guess can get, with the share of the candidates that give it."""
+    size, found = len(states) * most, 0
+    rows, w, shares = np.empty(size, np.int64), np.empty(size, table.dtype), np.empty(size)
+    members = np.empty(len(table) + 1, np.int64)
+    for k, state in enumerate(states):
+        count, first = _candidates(state, at, members), found
+        for answer in members[:count]:
+            feedback, slot = table[answer, guesses[k]], first
+            while slot < found and w[slot] != feedback:
+                slot += 1
+            if slot == found:
+                rows[slot], w[slot], shares[slot] = k, feedback, 0
+                found += 1
+            shares[slot] += 1
+        for slot in range(first, found):
+            shares[slot] /= count
+    return rows[:found], w[:found], shares[:found]
+
+
+@kernel
+def draw(states: States, guesses: Controls, noise: Floats, at: Layout, table: Array) -> Array:
+    """The feedback from one candidate, picked by the noise."""
+    w, members = np.empty(len(states), table.dtype), np.empty(len(table) + 1, np.int64)
+    for k, state in enumerate(states):
+        w[k] = table[members[int(noise[k] * _candidates(state, at, members))], guesses[k]]
+    return w
+
+
+@kernel
+def _learn(state: Array, at: Layout, word: Array, feedback: np.uint64, colours: Array) -> bool:
+    """Add what the colours say to the hints. Returns whether they are all green."""
+    length, alphabet, three = len(word), at.most - at.least, np.uint64(3)
+    for i in range(length):
+        colours[i], feedback = feedback % three, feedback // three
+    won = True
+    for i in range(length):
+        letter, coloured, here = np.int64(word[i]), 0, at.possible + i * alphabet
+        for j in range(length):
+            coloured += word[j] == letter and colours[j] != ABSENT
+        state[at.least + letter] = max(state[at.least + letter], coloured)
+        if colours[i] == GREEN:
+            for other in range(alphabet):
+                state[here + other] = other == letter
+            state[at.greens + i] = letter + 1
+            continue
+        won, state[here + letter] = False, 0
+        if colours[i] == ABSENT:
+            state[at.most + letter] = coloured
+            for j in range(0 if coloured else length):
+                state[at.possible + j * alphabet + letter] = 0
+    return won
+
+
+@kernel
+def step(
+    states: States,
+    guesses: Controls,
+    w: Disturbances,
+    allowed: Mask,
+    at: Layout,
+    table: Array,
+    letters: Array,
+    penalty: float,
+) -> tuple[States, Floats, Mask]:
+    after, costs, done = states.copy(), np.empty(len(states)), np.empty(len(states), np.bool_)
+    members, colours = np.empty(len(table) + 1, np.int64), np.empty(len(letters), np.uint8)
+    for k, state in enumerate(after):
+        won, guess = False, guesses[k]
+        if allowed[k]:
+            for answer in members[: _candidates(state, at, members)]:
+                state[answer >> 3] ^= (table[answer, guess] != w[k]) << (answer & 7)
+            won = _learn(state, at, letters[:, guess], np.uint64(w[k]), colours)
+        state[at.left] = max(state[at.left], 1) - 1
+        done[k] = won or state[at.left] == 0
+        costs[k] = 1 + penalty * (done[k] and not won)
+    return after, costs, done
+
+
+@kernel
+def mark_candidates(
+    states: States, at: Layout, letters: Array, counts: Array, guess_of: Ints
+) -> None:
+    """Set the bits of the answers that fit the hints."""
+    alphabet = len(counts)
+    for state in states:
+        for answer, word in enumerate(guess_of):
+            fits = True
+            for i in range(len(letters)):
+                fits = fits and state[at.possible + i * alphabet + letters[i, word]] != 0
+            for letter in range(alphabet if fits else 0):
+                fits &= state[at.least + letter] <= counts[letter, word] <= state[at.most + letter]
+            state[answer >> 3] |= fits << (answer & 7)
+
+
+@kernel
+def _score(members: Ints, table: Array, rises: Ints, bins: Array, same: Array, out: Ints) -> None:
+    """For every guess, Σ f(size) over its groups of candidates. `rises[n]` is f(n + 1) - f(n)."""
+    if len(members) <= PAIRWISE or not len(bins):
+        out[:] = 0
+        for i in range(len(members)):
+            same[:] = 0
+            ours = table[members[i]]
+            for j in range(i):
+                theirs = table[members[j]]
+                for g in range(len(out)):
+                    same[g] += ours[g] == theirs[g]
+            for g in range(len(out)):
+                out[g] += rises[same[g]]
+        return
+    feedbacks = np.empty(len(members), table.dtype)
+    for g in range(len(out)):
+        total = 0
+        for i, answer in enumerate(members):
+            feedbacks[i] = feedback = table[answer, g]
+            total += rises[bins[feedback]]
+            bins[feedback] += 1
+        for feedback in feedbacks:
+            bins[feedback] = 0
+        out[g] = total
+
+
+@kernel
+def _separates(members: Ints, table: Array, guess: int) -> bool:
+    """Whether every candidate gives this guess a feedback of its own."""
+    for i in range(len(members)):
+        for j in range(i):
+            if table[members[i], guess] == table[members[j], guess]:
+                return False
+    return True
+
+
+@kernel
+def _smallest(keys: Ints, out: Ints, kept: Ints) -> None:
+    """The indices of the smallest keys, in order, the earlier first among equals."""
+    kept[:] = ILLEGAL
+    for first in range(0, len(keys), BLOCK):
+        block, least = keys[first : first + BLOCK], ILLEGAL
+        for g in range(len(block)):
+            least = min(least, block[g])
+        for g in range(len(block) if least < kept[-1] else 0):
+            place = len(out) - 1
+            if block[g] < kept[place]:
+                while place and block[g] < kept[place - 1]:
+                    kept[place], out[place] = kept[place - 1], out[place - 1]
+                    place -= 1
+                kept[place], out[place] = block[g], first + g
+
+
+@kernel
+def best_guesses(
+    states: States,
+    count: int,
+    rises: Ints,
+    hard: bool,
+    at: Layout,
+    table: Array,
+    letters: Array,
+    counts: Array,
+    guess_of: Ints,
+) -> Controls:
+    """The legal guesses of least score. Ties go to a candidate, then to the alphabet."""
+    words, patterns = table.shape[1], 3.0 ** len(letters)
+    best, kept = np.full((len(states), count), -1), np.empty(count, np.int64)
+    room, keys = np.empty(len(table) + 1, np.int64), np.empty(words, np.int64)
+    bins = np.zeros(int(patterns) if patterns <= MAX_BINS else 0, np.uint32)
+    same, legal = np.empty(words, table.dtype), np.ones(words, np.bool_)
+    for k, state in enumerate(states):
+        members = room[: _candidates(state, at, room)]
+        if count == 1:  # nothing beats a candidate that tells all the others apart
+            for answer in members:
+                if _separates(members, table, guess_of[answer]):
+                    best[k, 0] = guess_of[answer]
+                    break
+            if best[k, 0] >= 0:
+                continue
+        _score(members, table, rises, bins, same, keys)
+        if hard:
+            _allow(state, at, letters, counts, 0, legal)
+        for g in range(words):
+            keys[g] = 2 * keys[g] + 1 if legal[g] else ILLEGAL
+        for answer in members:
+            keys[guess_of[answer]] -= 1
+        _smallest(keys, best[k], kept)
+    return best

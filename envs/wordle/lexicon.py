@@ -1,0 +1,89 @@
+"""The words of a game, and the feedback of every guess on every answer."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import InputError, TooLargeError, nearest
+from ...core.types import Array, Ints
+from . import kernels
+from .wordlists import SHIPPED, WordList, normalise, read_words
+
+COLOURS = "BYG"
+MAX_LENGTH = 40
+MAX_LETTERS = 250
+MAX_TABLE_BYTES = 2**31
+
+
+class Lexicon:
+    """Immutable, so that copies of an environment share it and pickles carry only the words."""
+
+    def __init__(self, answers: tuple[str, ...], words: tuple[str, ...]) -> None:
+        self.answers, self.words, self.length = answers, words, len(words[0])
+        self.alphabet = "".join(sorted({*"abcdefghijklmnopqrstuvwxyz", *"".join(words)}))
+        if self.length > MAX_LENGTH or len(self.alphabet) > MAX_LETTERS:
+            raise TooLargeError(
+                f"Words may be {MAX_LENGTH} letters long, from an alphabet of {MAX_LETTERS}."
+            )
+        self.feedback_type = np.min_scalar_type(3**self.length - 1)
+        if len(answers) * len(words) * self.feedback_type.itemsize > MAX_TABLE_BYTES:
+            raise TooLargeError(
+                f"The feedback of {len(words):,} guesses on {len(answers):,} answers would pass "
+                f"the limit of {MAX_TABLE_BYTES >> 30} GiB. Use shorter lists."
+            )
+        self._indices = {word: index for index, word in enumerate(words)}
+        self.guess_of: Ints = np.array([self._indices[answer] for answer in answers])
+        """Each answer's index among the words."""
+        codes = np.array(words).view(np.uint32).reshape(len(words), self.length)
+        letters = np.searchsorted([ord(letter) for letter in self.alphabet], codes)
+        self.letters = np.ascontiguousarray(letters.T, np.uint8)
+        """(position, word): an index into the alphabet."""
+        self.counts = np.array(
+            [(self.letters == letter).sum(axis=0) for letter in range(len(self.alphabet))], np.uint8
+        )
+        """(letter, word): how often it occurs."""
+
+    @functools.cached_property
+    def table(self) -> Array:
+        """(answer, guess): the colours as a number in base 3, the first letter's lowest."""
+        table = np.zeros((len(self.answers), len(self.words)), self.feedback_type)
+        kernels.fill_table(self.letters, self.guess_of, table)
+        return table
+
+    def index(self, word: str) -> int:
+        """The action that guesses a word, typed in any letter case."""
+        index = self._indices.get(normalise(word))
+        if index is None:
+            match = nearest(word, self.words)
+            hint = f" Did you mean {match!r}?" if match else ""
+            raise InputError(f"{word!r} is not among the allowed guesses.{hint}")
+        return index
+
+    def colours(self, feedback: int) -> str:
+        return "".join(COLOURS[int(feedback) // 3**place % 3] for place in range(self.length))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _shared, (self.answers, self.words)
+
+    def __deepcopy__(self, memo: object) -> "Lexicon":
+        return self
+
+
+def load_lexicon(answers: WordList | None, guesses: WordList | None) -> Lexicon:
+    """The shipped guesses go with the shipped answers. Users' answers are their own guesses."""
+    if answers is None:
+        answers = SHIPPED / "answers.txt"
+        guesses = SHIPPED / "guesses.txt" if guesses is None else guesses
+    secrets = read_words("answers", answers)
+    others = secrets if guesses is None else read_words("guesses", guesses)
+    if len(others[0]) != len(secrets[0]):
+        raise InputError(
+            f"The answers have {len(secrets[0])} letters, and the guesses have {len(others[0])}."
+        )
+    return _shared(secrets, tuple(sorted({*secrets, *others})))
+
+
+@functools.lru_cache(maxsize=2)
+def _shared(answers: tuple[str, ...], words: tuple[str, ...]) -> Lexicon:
+    return Lexicon(answers, words)

@@ -1,0 +1,146 @@
+"""The model of Wordle, on what the player knows."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core import checks
+from ...core.errors import InputError
+from ...core.model import FiniteModel, Outcomes
+from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
+from . import kernels
+from .lexicon import load_lexicon
+from .policies import SCORES, GuessesNeeded, Splitter
+from .wordlists import WordList
+
+MAX_GUESSES = 255
+
+
+class Wordle(FiniteModel):
+    """Guess a secret word from coloured feedback. Each guess costs 1.
+
+    A state holds the answers that still fit, the guesses left and the hints so far.
+    A control is an index into `lexicon.words`, and w is the feedback.
+    """
+
+    noise_size, shortlist = 1, 50
+
+    def __init__(
+        self,
+        answers: WordList | None = None,
+        guesses: WordList | None = None,
+        hard: bool = False,
+        max_guesses: int = 6,
+        penalty: float = 6,
+    ) -> None:
+        self.hard = checks.flag("hard", hard)
+        self.max_guesses = checks.integer("max_guesses", max_guesses, 1, MAX_GUESSES)
+        self.penalty = checks.number("penalty", penalty)
+        self.lexicon = lexicon = load_lexicon(answers, guesses)
+        length, alphabet, count = lexicon.length, len(lexicon.alphabet), len(lexicon.answers)
+        sizes = [8 * -(-count // 64), 1, length, alphabet, alphabet, length * alphabet]
+        self.layout = kernels.Layout(*np.cumsum(sizes).tolist())
+        self.max_stages, self.branching = self.max_guesses, min(count, 3**length)
+
+        self.control_space = spaces.Discrete(len(lexicon.words))
+        highs = [1] * (2 * length * alphabet) + [length] * (2 * alphabet) + [self.max_guesses]
+        self.observation_space = spaces.Box(0, np.array(highs, np.float32))
+        self.policies = {name: Splitter(self, score) for name, score in SCORES.items()}
+        self.values = {"guesses-needed": GuessesNeeded(self)}
+
+    def initial(self, rng: np.random.Generator, count: int) -> States:
+        return self.starts()[0].repeat(count, axis=0)
+
+    def starts(self) -> tuple[States, Floats]:
+        at, state = self.layout, self._blank(1)[0]
+        bits = np.packbits(np.ones(len(self.lexicon.answers), bool), bitorder="little")
+        state[: len(bits)], state[at.left] = bits, self.max_guesses
+        state[at.most : at.possible], state[at.possible : at.width] = self.lexicon.length, 1
+        return state[None], np.ones(1)
+
+    def legal(self, states: States) -> Mask:
+        """In hard mode, a guess that ignores a hint uses a turn and reveals nothing."""
+        if not self.hard:
+            return super().legal(states)
+        return kernels.hard_legal(states, self.layout, self.lexicon.letters, self.lexicon.counts)
+
+    def allows(self, states: States, controls: Controls) -> Mask:
+        """Whether each row's guess is legal."""
+        if not self.hard:
+            return np.ones(len(states), bool)
+        lexicon = self.lexicon
+        return kernels.hard_allows(states, controls, self.layout, lexicon.letters, lexicon.counts)
+
+    def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
+        return kernels.draw(states, self._checked(controls), noise[:, 0], self.layout, self._table)
+
+    def nominal(self, states: States, controls: Controls) -> Disturbances:
+        """The likeliest feedback; among equals, the one with the fewest greens at the end."""
+        rows, w, shares = self.outcomes(states, controls)
+        order = np.lexsort((w, -shares, rows))
+        return w[order[np.searchsorted(rows, np.arange(len(states)))]]
+
+    def outcomes(self, states: States, controls: Controls) -> Outcomes:
+        guesses = self._checked(controls)
+        return Outcomes(
+            *kernels.outcomes(states, guesses, self.layout, self._table, self.branching)
+        )
+
+    def step(
+        self, states: States, controls: Controls, w: Disturbances
+    ) -> tuple[States, Floats, Mask]:
+        allowed, letters = self.allows(states, self._checked(controls)), self.lexicon.letters
+        return kernels.step(
+            states, controls, w, allowed, self.layout, self._table, letters, self.penalty
+        )
+
+    def observe(self, states: States) -> Array:
+        """Possible letters and greens, each (position, letter); least and most; guesses left."""
+        at, alphabet = self.layout, np.arange(1, len(self.lexicon.alphabet) + 1, dtype=np.uint8)
+        greens = states[:, at.greens : at.least, None] == alphabet
+        parts = (
+            states[:, at.possible : at.width],
+            greens.reshape(len(states), -1),
+            states[:, at.least : at.possible],
+            states[:, at.left : at.greens],
+        )
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def state_of(self, observations: Array) -> States:
+        at, lexicon, states = self.layout, self.lexicon, self._blank(len(observations))
+        grid = at.width - at.possible
+        greens = observations[:, grid : 2 * grid].reshape(len(states), lexicon.length, -1)
+        states[:, at.possible : at.width] = observations[:, :grid]
+        states[:, at.greens : at.least] = (greens.argmax(axis=2) + 1) * greens.any(axis=2)
+        states[:, at.least : at.possible] = observations[:, 2 * grid : -1]
+        states[:, at.left] = observations[:, -1]
+        kernels.mark_candidates(states, at, lexicon.letters, lexicon.counts, lexicon.guess_of)
+        if not states[:, : at.left].any(axis=1).all():
+            raise InputError("No word in the list of answers fits this observation.")
+        return states
+
+    def parse_control(self, control: object) -> Array:
+        is_word = isinstance(control, str) and not control.isdigit()
+        return super().parse_control(self.lexicon.index(str(control)) if is_word else control)
+
+    def describe(self, control: Any) -> str:
+        return self.lexicon.words[control]
+
+    def candidates(self, state: Array) -> list[str]:
+        """The answers that still fit one state."""
+        bits = np.unpackbits(state[: self.layout.left], bitorder="little")
+        return [self.lexicon.answers[answer] for answer in np.flatnonzero(bits)]
+
+    @property
+    def _table(self) -> Array:
+        return self.lexicon.table
+
+    def _blank(self, count: int) -> States:
+        return np.zeros((count, 8 * -(-self.layout.width // 8)), np.uint8)
+
+    def _checked(self, controls: Controls) -> Controls:
+        """Kernels do not check bounds, and users' policies supply these indices."""
+        if len(controls) and not 0 <= controls.min() <= controls.max() < len(self.lexicon.words):
+            raise InputError(f"A policy chose a guess outside {self.control_space}.")
+        return controls
