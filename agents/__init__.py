@@ -1,0 +1,1 @@
+"""Planners: algorithms over any model."""

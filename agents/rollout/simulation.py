@@ -1,0 +1,91 @@
+"""Playing out what follows a candidate control, on the planner's own random numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core import noise
+from ...core.deliberation import check_time, note
+from ...core.model import Model
+from ...core.policy import RandomPolicy, Simulates
+from ...core.types import Controls, Floats, Policy, States, Streams, Value
+from .threads import share_out
+
+NEGLIGIBLE = 1e-9  # a discounted simulation stops once the weight of its costs is below this
+THREAD_WORK = 50_000  # simulations times state size, below which a thread costs more than it saves
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """After the first control: each `lookahead` once, `base` for `horizon` stages, `terminal`."""
+
+    model: Model
+    base: Policy | RandomPolicy
+    horizon: int | None
+    terminal: Value | None
+    threads: int
+    lookahead: tuple[Policy, ...] = ()
+
+    def costs(self, states: States, controls: Controls, streams: Streams) -> Floats:
+        """The cost of each state and control on each stream: (batch, streams)."""
+        check_time()
+        if self._compiled is None:
+            count, shared = len(streams), np.tile(streams, len(states))
+            costs = self.play(states.repeat(count, 0), controls.repeat(count, 0), shared)
+            return costs.reshape(len(states), count)
+        simulate, stages = self._compiled.simulate, self._stages
+        if self.threads == 1 or states.size * len(streams) < THREAD_WORK:
+            costs, unfinished = simulate(states, controls, streams, stages)
+        else:
+            costs, unfinished = share_out(simulate, states, controls, streams, stages, self.threads)
+        if unfinished:
+            self._note_cap()
+        return costs
+
+    def play(self, states: States, controls: Controls | None, streams: Streams) -> Floats:
+        """The cost of one simulation for each row. Without controls, the first stage is skipped."""
+        model, total = self.model, np.zeros(len(states))
+        rows, weight = np.arange(len(states)), 1.0
+        for stage in range(controls is None, self._stages):
+            check_time()
+            if stage > 0 or controls is None:
+                controls = self._controls(stage, states, streams)
+            w = model.disturbance(states, controls, noise.draw(streams, stage, model.noise_size))
+            states, costs, done = model.step(states, controls, w)
+            total[rows] += weight * costs
+            weight *= model.discount
+            if done.any():
+                going = np.flatnonzero(~done)
+                states, streams, rows = states[going], streams[going], rows[going]
+            if not len(rows) or weight < NEGLIGIBLE:
+                return total
+        if self.terminal is not None:
+            total[rows] += weight * self.terminal(states)
+        self._note_cap()
+        return total
+
+    def _controls(self, stage: int, states: States, streams: Streams) -> Controls:
+        if stage <= len(self.lookahead):
+            return self.lookahead[stage - 1](states)
+        if isinstance(self.base, RandomPolicy):  # inverted streams are not the disturbances'
+            return self.base.sample(states, noise.draw(~streams, stage, self.base.noise_size))
+        return self.base(states)
+
+    def _note_cap(self) -> None:
+        if self.horizon is None:
+            note(f"simulations were stopped at the cap of {self.model.max_stages:,} stages")
+
+    @cached_property
+    def _stages(self) -> int:
+        if self.horizon is None:
+            return self.model.max_stages
+        return 1 + len(self.lookahead) + self.horizon
+
+    @cached_property
+    def _compiled(self) -> Simulates | None:
+        """The base policy's own loop, where it covers the whole simulation."""
+        base = self.base
+        if self.lookahead or self.terminal is not None or self.model.discount != 1:
+            return None
+        return base if isinstance(base, Simulates) and base.model is self.model else None
