@@ -1,0 +1,59 @@
+"""The agents by name."""
+
+import pkgutil
+from typing import Any
+
+import gymnasium as gym
+
+from .core import checks
+from .core.agent import Agent
+from .core.errors import InputError
+from .core.evaluation import check_fit
+from .core.model import Model
+from .specs import parse_agent
+
+AGENTS = {
+    "random": "base:RandomAgent",
+    "base": "base:BaseAgent",
+    "rollout": "rollout:Rollout",
+    "multiagent-rollout": "rollout:MultiagentRollout",
+}
+
+
+def agent_class(name: str) -> type[Agent]:
+    return pkgutil.resolve_name(f"rollahead.agents.{AGENTS[checks.choice('agent', name, AGENTS)]}")
+
+
+def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **options: Any) -> Agent:
+    """An agent for an environment, or for a bare model.
+
+    `name` may carry options as on the command line: `rollout:lookahead=2`. `base` may name another
+    agent, in brackets if it has options: `rollout:base=(rollout:lookahead=2)`.
+    """
+    if not isinstance(name, str):
+        raise InputError(f"make_agent takes the agent's name first, not {type(name).__name__}.")
+    name, typed = parse_agent(name)
+    maker, options = agent_class(name), {"seed": seed} | typed | options
+    checks.known_options(name, options, checks.keywords(maker))
+    model = model_of(env)
+    if isinstance(base := options.get("base"), str) and _names_an_agent(base, model):
+        options["base"] = make_agent(base.removeprefix("(").removesuffix(")"), model, seed)
+    agent = maker(model, **options)
+    if isinstance(env, gym.Env):
+        check_fit(env, agent)
+    return agent
+
+
+def model_of(env: gym.Env[Any, Any] | Model) -> Model:
+    model = getattr(env.unwrapped, "model", None) if isinstance(env, gym.Env) else env
+    if not isinstance(model, Model):
+        raise InputError(
+            f"{type(getattr(env, 'unwrapped', env)).__name__} has no rollahead model to plan on. "
+            "Write the problem as a plain class, and use rollahead.ModelEnv(rollahead.lift(...))."
+        )
+    return model
+
+
+def _names_an_agent(base: str, model: Model) -> bool:
+    name = base.removeprefix("(").partition(":")[0].removesuffix(")")
+    return name in AGENTS and name != "random" and base not in model.policies

@@ -1,0 +1,22 @@
+"""The `rollahead` command."""
+
+from rollahead.scripts.evaluate import evaluate
+from rollahead.scripts.list import list_all
+from rollahead.scripts.shell import new_app, run
+
+app = new_app()
+app.command("evaluate")(evaluate)
+app.command("list")(list_all)
+
+
+@app.callback()
+def introduce() -> None:
+    """Rollout and its relatives, on Gymnasium environments."""
+
+
+def main() -> None:
+    run(app)
+
+
+if __name__ == "__main__":
+    main()

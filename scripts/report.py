@@ -1,0 +1,100 @@
+"""An evaluation as a table for people, and as JSON for programs."""
+
+import json
+import math
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from rollahead import Agent, BaseAgent, RandomAgent, Result, __version__
+
+FORMAT = 1
+
+
+class Row(NamedTuple):
+    agent: str
+    result: Result
+
+
+def as_json(env: str, options: dict[str, Any], seed: int, rows: Sequence[Row]) -> str:
+    libraries = {name: version(name) for name in ("gymnasium", "numba", "numpy")}
+    results = [
+        {
+            "agent": agent,
+            "episodes": result.episodes,
+            "mean_cost": _finite(result.mean_cost),
+            "ci95": _finite(result.ci95),
+            "costs": [_finite(cost) for cost in result.costs.tolist()],
+            "ms_per_decision": result.ms_per_decision,
+            "cut_off": result.cut_off,
+            "notes": dict(result.notes),
+        }
+        for agent, result in rows
+    ]
+    versions = {"rollahead": __version__, "python": platform.python_version(), **libraries}
+    header = {"format": FORMAT, "env": env, "env_options": options, "seed": seed}
+    return json.dumps(header | {"versions": versions, "results": results})
+
+
+def find_baseline(agents: Sequence[Agent]) -> int | None:
+    """The first agent that follows a base policy."""
+    for index, agent in enumerate(agents):
+        if isinstance(agent, BaseAgent) and not isinstance(agent, RandomAgent):
+            return index
+    return None
+
+
+def print_table(env: str, seed: int, rows: Sequence[Row], baseline: Row) -> None:
+    episodes = baseline.result.episodes
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False, show_edge=False)
+    table.add_column("agent", overflow="fold")
+    for heading in ("mean cost", "gain over base", "ms/decision"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in rows:
+        agent, result = row
+        cost = _estimate(result.mean_cost, result.ci95, exact=not episodes)
+        gain = "(base)" if row is baseline else _gain(result, baseline.result)
+        table.add_row(agent, cost, gain, f"{result.ms_per_decision:,.3f}")
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    method = f"{episodes:,} paired episodes, seed {seed}, ± 95% intervals" if episodes else "exact"
+    console.print(f"{env}: {method}\n")
+    console.print(table)
+    for agent, result in rows:
+        if result.cut_off:
+            console.print(
+                f"{agent}: {result.cut_off:,} episodes were cut off by the step limit, so its "
+                "true cost is higher."
+            )
+        for note, count in result.notes.items():
+            console.print(f"{agent}: {note}" + (f" ({count:,} decisions)." if episodes else "."))
+
+
+def _gain(result: Result, base: Result) -> str:
+    gain = result.gain_over(base)
+    text = _estimate(gain.mean, gain.ci95, exact=not result.episodes)
+    if 0 < abs(base.mean_cost) < math.inf:
+        text += f" ({gain.mean / abs(base.mean_cost):.1%})"
+    return text
+
+
+def _estimate(mean: float, ci95: float, *, exact: bool) -> str:
+    """A sampled mean is shown to the interval's second digit."""
+    if exact:
+        return f"{mean:.7f}"
+    if not 0 < ci95 < math.inf:
+        return f"{mean:.6g}"
+    digits = max(0, 1 - math.floor(math.log10(ci95)))
+    return f"{mean:.{digits}f} ± {ci95:.{digits}f}"
+
+
+def _finite(number: float) -> float | None:
+    """JSON has no NaN or infinity."""
+    return number if math.isfinite(number) else None
