@@ -116,7 +116,7 @@ def fly_moves(noise: Floats) -> Disturbances:
     """The move that each uniform number stands for."""
     w = np.empty(noise.shape, np.uint8)
     for row, fly in np.ndindex(len(noise), noise.shape[1]):
-        w[row, fly] = _fly_move(noise[row, fly])
+        w[row, fly] = _fly_move(float(noise[row, fly]))
     return w
 
 
@@ -227,4 +227,4 @@ def read_back(observations: Array, spiders: int, edge: int, states: States) -> N
     width = states.shape[1]
     for k, line in np.ndindex(len(states), width):
         free = line < 2 * spiders or observations[k, width + line // 2 - spiders] > 0.5
-        states[k, line] = round(observations[k, line] * edge) if free else -1
+        states[k, line] = round(float(observations[k, line]) * edge) if free else -1
