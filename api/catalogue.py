@@ -17,6 +17,15 @@ AGENTS = {
     "base": "base:BaseAgent",
     "rollout": "rollout:Rollout",
     "multiagent-rollout": "rollout:MultiagentRollout",
+    "optimal": "control.optimal:LinearOptimal",
+    "mpc": "control.mpc:Mpc",
+    "cem": "control.shooting:Cem",
+    "mppi": "control.shooting:Mppi",
+    "pid": "control.adaptive:Pid",
+    "adaptive-lqr": "control.adaptive:AdaptiveLqr",
+    "adaptive-rollout": "control.adaptive:AdaptiveRollout",
+    "belief-lookahead": "control.adaptive:BeliefLookahead",
+    "oracle": "control.adaptive:Oracle",
 }
 
 
@@ -41,6 +50,7 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
     agent = maker(model, **options)
     if isinstance(env, gym.Env):
         check_fit(env, agent)
+        agent.attach(env)
     return agent
 
 

@@ -11,6 +11,8 @@ ENVIRONMENTS = {
     "SpidersAndFlies": ("spiders", 100_000),
     "Parking": ("parking", None),
     "Wordle": ("wordle", None),
+    "LinearQuadratic": ("linear", None),
+    "CruiseControl": ("cruise", None),
 }
 
 

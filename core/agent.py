@@ -1,16 +1,18 @@
 """The agent contract: observations in, decisions out."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import gymnasium as gym
 import numpy as np
 
 from . import checks
 from .errors import InputError
 from .model import Model
 from .noise import derive
-from .spaces import as_observations
+from .spaces import as_action, as_observations
 from .types import Array, Controls, Floats, Ints, States
 
 
@@ -33,8 +35,25 @@ class Decision:
     """Caveats, such as a simulation that was stopped at its cap."""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Plan(Decision):
+    """The decision of an agent that plans a sequence of continuous controls."""
+
+    control: Floats
+    """The first control in float64. `action` is the same in the action space's type."""
+    planned_controls: Floats
+    """(stages, controls)."""
+    trajectory: Array
+    """The states that the plan expects, starting with the present one."""
+    feasible: bool = True
+    """Whether the plan keeps every constraint."""
+
+
 class Agent(ABC):
     """Chooses actions from observations, with random numbers of its own."""
+
+    privileged = False
+    """Whether it reads the hidden truth. Such an agent is a yardstick, not a competitor."""
 
     def __init__(self, model: Model, seed: int = 0) -> None:
         if not isinstance(model, Model):
@@ -45,11 +64,16 @@ class Agent(ABC):
         self.model = model
         self.seed = checks.integer("seed", seed, 0)
         self._episode = self._stage = 0
+        self._twins: list[Agent] = []
+        self.observer = model.observer()
+
+    def attach(self, env: gym.Env[Any, Any]) -> None:  # noqa: B027
+        """Told which environment it will play. Only a privileged agent may keep it."""
 
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode. With a seed, its decisions do not depend on earlier episodes."""
         self._episode = self._episode + 1 if seed is None else checks.integer("seed", seed, 0)
-        self._stage = 0
+        self._stage, self.observer = 0, self.model.observer()
 
     @abstractmethod
     def decide(self, observation: Any) -> Decision: ...
@@ -57,9 +81,21 @@ class Agent(ABC):
     def act(self, observation: Any) -> Any:
         return self.decide(observation).action
 
-    @abstractmethod
     def act_batch(self, observations: Array, episode_start: Array) -> Controls:
-        """One action for each of several episodes that run side by side."""
+        """One action for each of several episodes that run side by side.
+
+        Each is played by a twin of this agent, which keeps that episode's memory.
+        """
+        if len(self._twins) != len(observations):
+            self._twins = []
+            shared = {id(self.model): self.model}
+            self._twins = [copy.deepcopy(self, dict(shared)) for _ in observations]
+            episode_start = np.ones(len(observations), bool)
+        seed = self._next_seed()
+        for row in np.flatnonzero(episode_start):
+            self._twins[row].reset(derive(seed, int(row)))
+        rows = zip(self._twins, observations, strict=True)
+        return np.array([twin.act(observation) for twin, observation in rows])
 
     def predict(
         self,
@@ -78,6 +114,16 @@ class Agent(ABC):
         starts = self._stage == 0 if episode_start is None else episode_start
         return self.act_batch(observations, np.broadcast_to(starts, len(observations))), state
 
+    def _perceive(self, observation: Any) -> States:
+        """The state behind an observation, or the best estimate of it, as a batch of one."""
+        observations = as_observations(self.model.observation_space, [observation])
+        if self.observer is None:
+            return self.model.state_of(observations)
+        return self.observer.see(observations[0])
+
+    def _action(self, control: Any) -> Any:
+        return as_action(self.model.control_space, control)
+
     def _next_seed(self) -> int:
         """The next decision's seed, unrelated to an environment's even if both were given 0."""
         self._stage += 1
@@ -95,32 +141,28 @@ class PolicyAgent(Agent):
     def choose(self, states: States, seed: int) -> Controls:
         """A control for each state."""
 
-    @abstractmethod
     def exact(self) -> Self:
         """This agent with exact expectations. Raises `InputError` if it must sample."""
+        return self
 
     def explain(self, states: States, seed: int) -> Decision:
         """The decision in a batch of one state."""
-        return Decision(as_action(self.choose(states, seed)[0]))
+        return Decision(self._action(self.choose(states, seed)[0]))
 
     def __call__(self, states: States) -> Controls:
         return self.choose(states, derive("policy", self.seed))
 
     def decide(self, observation: Any) -> Decision:
-        observations = as_observations(self.model.observation_space, [observation])
-        return self._decide(self.model.state_of(observations), first=self._stage == 0)
+        return self._decide(self._perceive(observation), first=self._stage == 0)
 
     def act_batch(self, observations: Array, episode_start: Array) -> Controls:
+        if self.observer is not None:
+            return super().act_batch(observations, episode_start)
         rows = zip(self.model.state_of(observations)[:, None], episode_start, strict=True)
         return np.array([self._decide(states, first).action for states, first in rows])
 
     def _decide(self, states: States, first: bool) -> Decision:
         seed = self._next_seed()
         if first and self.opener is not None:
-            return Decision(as_action(self.opener))
+            return Decision(self._action(self.opener))
         return self.explain(states, seed)
-
-
-def as_action(control: Any) -> Any:
-    """A control as Gymnasium users hold it: an int, or an array of their own."""
-    return np.array(control) if np.ndim(control) else int(control)

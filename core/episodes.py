@@ -12,7 +12,8 @@ import gymnasium as gym
 from .agent import Agent
 from .stopwatch import Stopwatch
 
-MAX_STEPS = 100_000
+MAX_STEPS = 1_000_000
+VIOLATION = 1e-5  # less is the rounding of float32 actions
 
 
 class Episode(NamedTuple):
@@ -32,11 +33,13 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Episode:
     with Stopwatch() as watch:
         while not (terminated or truncated or steps == MAX_STEPS):
             decision = watch.timed(agent.decide, observation)
-            observation, reward, terminated, truncated, _ = env.step(decision.action)
+            observation, reward, terminated, truncated, info = env.step(decision.action)
             cost -= agent.model.discount**steps * float(reward)
             steps += 1
             if decision.notes:
                 notes.update(decision.notes)
+            if info.get("violation", 0) > VIOLATION:
+                notes["the state left its bounds"] += 1
     return Episode(cost, steps, watch.seconds, not terminated, notes)
 
 

@@ -49,6 +49,7 @@ def evaluate(
     episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
     seed, jobs = checks.integer("seed", seed, 0), checks.integer("jobs", jobs, 1, MAX_JOBS)
     check_fit(env, agent)
+    agent.attach(env)
     progress = progress or (lambda count: None)
     if checks.flag("exact", exact):
         return _enumerate(exact_form(env, agent), _finite_model(env), progress)

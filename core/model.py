@@ -21,7 +21,7 @@ class Model(ABC):
     """
 
     control_space: spaces.Space[Any]
-    """`Discrete`, or `MultiDiscrete` where a control has one component for each agent."""
+    """`Discrete`; `MultiDiscrete`, with a component for each agent; or a one-dimensional `Box`."""
     observation_space: spaces.Space[Any]
     noise_size: int = 0
     """How many uniform numbers `disturbance` takes for one state; 0 if nothing is random."""
@@ -66,6 +66,16 @@ class Model(ABC):
         """The inverse of `observe`."""
         return observations
 
+    def observer(self) -> "Observer | None":
+        """Where observations are too noisy for `state_of`: an estimator for one episode."""
+        return None
+
+    def control_scale(self) -> Floats:
+        """How far a search over a continuous control should reach at first, along each axis."""
+        assert isinstance(self.control_space, spaces.Box)
+        half = (self.control_space.high.astype(float) - self.control_space.low) / 2
+        return np.where(half < 1e5, half, 1.0)
+
     def parse_control(self, control: object) -> Array:
         """One control, from a member of the control space or from what a person would type."""
         numbers = parse_numbers(control) if isinstance(control, str) else control
@@ -86,6 +96,13 @@ class Model(ABC):
         if callable(value):
             return value
         return self.values[checks.choice("terminal value", value, self.values)]
+
+
+class Observer(Protocol):
+    """Estimates the state from an episode's observations, and from nothing else."""
+
+    def see(self, observation: Array) -> States:
+        """Take in the next observation. Returns the estimate, as a batch of one state."""
 
 
 class Outcomes(NamedTuple):
@@ -116,3 +133,11 @@ class HasNominal(Protocol):
     """A model with a typical disturbance, for certainty equivalence."""
 
     def nominal(self, states: States, controls: Controls) -> Disturbances: ...
+
+
+@runtime_checkable
+class Constrained(Protocol):
+    """A model whose states should stay within limits that its costs do not enforce."""
+
+    def violation(self, states: States) -> Floats:
+        """How far each state lies outside; 0 inside."""

@@ -3,9 +3,9 @@
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+from gymnasium import spaces
 
 from .model import Model
-from .spaces import mask_shape
 from .types import Controls, Floats, Key, Policy, States, Streams
 
 
@@ -49,10 +49,12 @@ class RandomPolicy:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.noise_size = int(np.prod(mask_shape(model.control_space)[:-1]))
+        self.noise_size = int(np.prod(model.control_space.shape or ()))
 
     def sample(self, states: States, noise: Floats) -> Controls:
         """`noise` is (batch, noise_size), in (0, 1)."""
+        if isinstance(space := self.model.control_space, spaces.Box):
+            return space.low + noise * (space.high.astype(float) - space.low)
         so_far = self.model.legal(states).cumsum(axis=-1, dtype=np.int32)
         total = so_far[..., -1:]
         return (so_far > noise.reshape(total.shape) * total).argmax(axis=-1)

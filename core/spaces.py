@@ -8,7 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from .errors import InputError
-from .types import Array
+from .jit import kernel
+from .types import Array, Floats
+
+WIDE_CONTROL = 1e9
+WIDE_STATE = 1e12
 
 
 class Anything(spaces.Space[Any]):
@@ -47,13 +51,43 @@ def as_control(space: spaces.Space[Any], action: Any) -> Array:
         control = np.asarray(action)
     except ValueError:  # ragged
         control = np.empty(0)
-    if control.dtype.kind in "iu" and control.shape == space.shape:
+    if isinstance(space, spaces.Box):
+        if control.dtype.kind in "iuf" and (control.shape or (1,)) == space.shape:
+            control = control.astype(np.float64).reshape(-1)
+            if _inside(control, space.low, space.high):
+                return control
+    elif control.dtype.kind in "iu" and control.shape == space.shape:
         control = control.astype(np.int64)
         if isinstance(space, spaces.Discrete) and 0 <= int(control) < space.n:
             return control
         if isinstance(space, spaces.MultiDiscrete) and space.contains(control):
             return control
     raise InputError(f"The action {reprlib.repr(action)} is outside the action space {space}.")
+
+
+def as_action(space: spaces.Space[Any], control: Any) -> Any:
+    """A control as a member of the space: an int, or an array of the caller's own."""
+    if isinstance(space, spaces.Box):
+        return np.minimum(np.maximum(control, space.low), space.high).astype(space.dtype)
+    return np.array(control) if np.ndim(control) else int(control)
+
+
+def control_box(low: Floats, high: Floats) -> spaces.Box:
+    """The float32 space just inside these bounds, with wide ones in place of infinity."""
+    low, high = np.maximum(low, -WIDE_CONTROL), np.minimum(high, WIDE_CONTROL)
+    low32, high32 = low.astype(np.float32), high.astype(np.float32)
+    low32 = np.where(low32 < low, np.nextafter(low32, np.float32(np.inf)), low32)
+    high32 = np.where(high32 > high, np.nextafter(high32, np.float32(-np.inf)), high32)
+    return spaces.Box(np.minimum(low32, high32), high32)
+
+
+@kernel
+def _inside(control: Floats, low: Array, high: Array) -> bool:
+    """With room for the rounding of the bounds to float32."""
+    for i in range(len(control)):
+        if not low[i] - 1e-6 * abs(low[i]) <= control[i] <= high[i] + 1e-6 * abs(high[i]):
+            return False
+    return True
 
 
 def as_observations(space: spaces.Space[Any], observations: Any) -> Array:

@@ -38,7 +38,7 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
 
     metadata: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
     line_up: tuple[str, ...] = ("base", "rollout")
-    """The agents that `rollahead evaluate` compares by default."""
+    """The agents that `rollahead evaluate` compares by default. Gains are over the first."""
     episodes = 100
     """And on how many episodes."""
 
@@ -99,6 +99,8 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         return legal
 
     def info(self) -> dict[str, Any]:
+        if isinstance(self.action_space, gym.spaces.Box):
+            return {}
         return {"action_mask": self.model.legal(self._states)[0].view(np.int8)}
 
     def render(self) -> Any:

@@ -23,6 +23,9 @@ BLUE: Colour = (0, 114, 178)
 SKY: Colour = (166, 206, 232)
 ORANGE: Colour = (230, 159, 0)
 RED: Colour = (200, 70, 10)
+GREEN: Colour = (0, 158, 115)
+PINK: Colour = (204, 121, 167)
+SERIES = BLUE, ORANGE, GREEN, PINK, INK, SKY
 
 MARGIN = 20
 HEADER = 64

@@ -38,7 +38,8 @@ def evaluate(
     options, seed = parse_options(env_options or []), checks.integer("seed", seed, 0)
     env = make_env(env_name, options)
     model_of(env)
-    specs = agent_specs or env.get_wrapper_attr("line_up")
+    line_up = env.get_wrapper_attr("line_up")
+    specs = agent_specs or line_up
     count = env.get_wrapper_attr("episodes") if episodes is None else episodes
     agents = [rollahead.make_agent(spec, env, seed) for spec in specs]
     if exact:  # refuse now, not after the earlier agents' runs
@@ -49,7 +50,7 @@ def evaluate(
             result = rollahead.evaluate(
                 env, agent, count, seed, jobs=jobs, exact=exact, progress=advance
             )
-        return report.Row(spec, result)
+        return report.Row(spec, result, agent.privileged)
 
     rows = [measure(spec, agent) for spec, agent in zip(specs, agents, strict=True)]
     title = env.spec.id if env.spec else env_name
@@ -59,9 +60,9 @@ def evaluate(
     if out is not None:
         files.write_atomically(out, f"{document}\n".encode())
     if not as_json:
-        baseline = report.find_baseline(agents)
-        if baseline is None:
-            rows, baseline = [measure("base", rollahead.make_agent("base", env, seed)), *rows], 0
+        if (baseline := report.find_baseline(specs, agents, line_up[0])) is None:
+            reference = rollahead.make_agent(line_up[0], env, seed)
+            rows, baseline = [measure(line_up[0], reference), *rows], 0
         report.print_table(title, seed, rows, rows[baseline])
     env.close()
 

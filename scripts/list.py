@@ -44,7 +44,7 @@ def list_all() -> None:
 
 def _signature(options: dict[str, Any]) -> str:
     return ", ".join(
-        name if value is None else f"{name}={value}" for name, value in options.items()
+        name if value in (None, ...) else f"{name}={value}" for name, value in options.items()
     )
 
 

@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rollahead import Agent, BaseAgent, RandomAgent, Result, __version__
+from rollahead import Agent, BaseAgent, Result, __version__
 
 FORMAT = 1
 
@@ -19,6 +19,7 @@ FORMAT = 1
 class Row(NamedTuple):
     agent: str
     result: Result
+    privileged: bool
 
 
 def as_json(env: str, options: dict[str, Any], seed: int, rows: Sequence[Row]) -> str:
@@ -31,20 +32,21 @@ def as_json(env: str, options: dict[str, Any], seed: int, rows: Sequence[Row]) -
             "ci95": _finite(result.ci95),
             "costs": [_finite(cost) for cost in result.costs.tolist()],
             "ms_per_decision": result.ms_per_decision,
+            "privileged": privileged,
             "cut_off": result.cut_off,
             "notes": dict(result.notes),
         }
-        for agent, result in rows
+        for agent, result, privileged in rows
     ]
     versions = {"rollahead": __version__, "python": platform.python_version(), **libraries}
     header = {"format": FORMAT, "env": env, "env_options": options, "seed": seed}
     return json.dumps(header | {"versions": versions, "results": results})
 
 
-def find_baseline(agents: Sequence[Agent]) -> int | None:
-    """The first agent that follows a base policy."""
-    for index, agent in enumerate(agents):
-        if isinstance(agent, BaseAgent) and not isinstance(agent, RandomAgent):
+def find_baseline(specs: Sequence[str], agents: Sequence[Agent], usual: str) -> int | None:
+    """The first agent that follows a base policy, or that is the environment's usual baseline."""
+    for index, (spec, agent) in enumerate(zip(specs, agents, strict=True)):
+        if type(agent) is BaseAgent or spec.partition(":")[0].lower() == usual:
             return index
     return None
 
@@ -56,7 +58,7 @@ def print_table(env: str, seed: int, rows: Sequence[Row], baseline: Row) -> None
     for heading in ("mean cost", "gain over base", "ms/decision"):
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
-        agent, result = row
+        agent, result = row.agent + " (privileged)" * row.privileged, row.result
         cost = _estimate(result.mean_cost, result.ci95, exact=not episodes)
         gain = "(base)" if row is baseline else _gain(result, baseline.result)
         table.add_row(agent, cost, gain, f"{result.ms_per_decision:,.3f}")
@@ -67,7 +69,7 @@ def print_table(env: str, seed: int, rows: Sequence[Row], baseline: Row) -> None
     method = f"{episodes:,} paired episodes, seed {seed}, ± 95% intervals" if episodes else "exact"
     console.print(f"{env}: {method}\n")
     console.print(table)
-    for agent, result in rows:
+    for agent, result, _ in rows:
         if result.cut_off:
             console.print(
                 f"{agent}: {result.cut_off:,} episodes were cut off by the step limit, so its "

@@ -2,20 +2,24 @@
 
 import copy
 from abc import abstractmethod
+from functools import partial
 from typing import Self
 
 import numpy as np
 from gymnasium import spaces
 
 from ...core import checks
-from ...core.agent import Decision, PolicyAgent, as_action
+from ...core.agent import Decision, PolicyAgent
 from ...core.batches import chunks
 from ...core.deliberation import Deliberation
 from ...core.errors import InputError
 from ...core.model import Model
 from ...core.policy import Ranks, resolve
 from ...core.types import Controls, Keys, Policy, States, Value
+from ...core.variants import with_penalties
 from ..base import follow
+from .closed_form import closed_form
+from .continuous import Refining
 from .contract import Choice, Search
 from .effort import Effort, build_up_to
 from .estimator import METHODS, Estimator
@@ -63,7 +67,7 @@ class RolloutAgent(PolicyAgent):
         self.simulations = checks.integer("simulations", simulations, 1, MAX_SIMULATIONS)
         self._method = checks.choice("expectation", expectation, METHODS)
         simulator = Simulator(
-            model,
+            with_penalties(model),
             self.base,
             horizon,
             terminal=None if terminal is None else model.value(terminal),
@@ -89,9 +93,9 @@ class RolloutAgent(PolicyAgent):
                 choice = self._minimise(states, effort, seed)
         notes = tuple(sorted(deliberation.notes))
         if choice is None:
-            action = as_action(follow(self.base, states, seed)[0])
+            action = self._action(follow(self.base, states, seed)[0])
             return Decision(action, base_action=action, notes=notes)
-        return _decision(choice, notes)
+        return self._decision(choice, notes)
 
     def exact(self) -> Self:
         if self.time_limit is not None:
@@ -111,6 +115,23 @@ class RolloutAgent(PolicyAgent):
         for _ in range(effort.lookahead - 1):
             expectation = expectation.deeper(effort.search)
         return effort.search(expectation, states, seed)
+
+    def _decision(self, choice: Choice, notes: tuple[str, ...]) -> Decision:
+        """The choice made in a batch of one state."""
+        controls, tried, q_factors, std_errors, components = zip(*choice.comparisons, strict=True)
+        kept = np.concatenate(tried, axis=1)[0]
+        controls, q_factors, std_errors = (
+            np.concatenate(each, axis=1)[0, kept] for each in (controls, q_factors, std_errors)
+        )
+        return Decision(
+            action=self._action(choice.controls[0]),
+            base_action=self._action(controls[0]),
+            controls=controls,
+            q_factors=q_factors,
+            std_errors=std_errors,
+            components=None if components[0] is None else np.concatenate(components)[kept],
+            notes=notes,
+        )
 
     def _plan_efforts(self) -> list[Effort]:
         full = Effort(self._search(), self.lookahead, self.simulations)
@@ -161,8 +182,19 @@ class Rollout(RolloutAgent):
             model, base, lookahead, horizon, terminal, simulations, expectation, opener,
             time_limit, threads, seed,
         )  # fmt: skip
+        self._closed_form = None
+        if self._method == "auto":
+            self._closed_form = closed_form(model, self._estimator.simulator, self.lookahead)
+
+    def _minimise(self, states: States, effort: Effort, seed: int) -> Choice:
+        search = partial(super()._minimise, effort=effort, seed=seed)
+        return search(states) if self._closed_form is None else self._closed_form(states, search)
 
     def _search(self) -> Search:
+        if isinstance(self.model.control_space, spaces.Box):
+            if self.shortlist is not None:
+                raise InputError("shortlist needs a finite set of controls.")
+            return Refining(self.model, self.base)
         count = count_controls(self.model)
         if self.shortlist is None or (self.shortlist >= count and self._ranking() is None):
             return Listing(self.model, self.base, count)
@@ -216,21 +248,3 @@ class MultiagentRollout(RolloutAgent):
                 "problem has a single agent. Use rollout."
             )
         return OneAtATime(self.model, self.base, self.order == "optimized")
-
-
-def _decision(choice: Choice, notes: tuple[str, ...]) -> Decision:
-    """The choice made in a batch of one state."""
-    controls, tried, q_factors, std_errors, components = zip(*choice.comparisons, strict=True)
-    kept = np.concatenate(tried, axis=1)[0]
-    controls, q_factors, std_errors = (
-        np.concatenate(each, axis=1)[0, kept] for each in (controls, q_factors, std_errors)
-    )
-    return Decision(
-        action=as_action(choice.controls[0]),
-        base_action=as_action(controls[0]),
-        controls=controls,
-        q_factors=q_factors,
-        std_errors=std_errors,
-        components=None if components[0] is None else np.concatenate(components)[kept],
-        notes=notes,
-    )

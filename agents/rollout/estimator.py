@@ -8,9 +8,10 @@ from ...core.model import FiniteModel, HasNominal
 from ...core.policy import RandomPolicy, key_for
 from ...core.policy_cost import PolicyCost
 from ...core.types import Key
+from ...core.variants import CertaintyEquivalent
 from .contract import Expectation
 from .exact import Exact, is_small
-from .nominal import CertaintyEquivalent, Nominal
+from .nominal import Nominal
 from .sampled import Sampled
 from .simulation import Simulator
 
@@ -50,7 +51,7 @@ class Estimator:
         elif method == "exact":
             raise InputError(
                 "expectation=exact needs a model that lists its outcomes, and a base policy that "
-                "is not random. Use expectation=sample."
+                "is not random. Use expectation=auto."
             )
         if method == "nominal" and not isinstance(model, HasNominal):
             raise InputError("expectation=nominal needs a model with a nominal disturbance.")

@@ -5,32 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core import noise
-from ...core.model import FiniteModel, HasNominal, Model
+from ...core.model import FiniteModel, Model
 from ...core.transitions import exact_q_factors
-from ...core.types import Controls, Disturbances, Floats, Mask, States
+from ...core.types import Controls, Floats, States
 from .contract import Search
 from .memo import Memo
 from .sampled import Sampled
-
-
-class CertaintyEquivalent(Model):
-    """The deterministic model in which w is always nominal."""
-
-    def __init__(self, model: Model) -> None:
-        assert isinstance(model, HasNominal)
-        self.model, self.nominal = model, model.nominal
-        self.discount, self.max_stages = model.discount, model.max_stages
-
-    def initial(self, rng: np.random.Generator, count: int) -> States:
-        return self.model.initial(rng, count)
-
-    def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
-        return self.nominal(states, controls)
-
-    def step(
-        self, states: States, controls: Controls, w: Disturbances
-    ) -> tuple[States, Floats, Mask]:
-        return self.model.step(states, controls, w)
 
 
 @dataclass(frozen=True)

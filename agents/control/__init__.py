@@ -1,0 +1,1 @@
+"""Control: the Riccati equation, MPC, sampling MPC, and four ways to adapt."""

@@ -1,0 +1,99 @@
+"""Minimising the Q-factor over a continuous control."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core.jit import kernel
+from ...core.model import Model
+from ...core.policy import RandomPolicy
+from ...core.types import Floats, Policy, States
+from ..base import follow
+from .contract import Choice, Expectation, compare, first_minimum
+
+POINTS = 9
+MAX_ROUNDS = 40
+SETTLED = 1e-7  # a gain below this share of the Q-factor is not worth another round
+
+
+@dataclass(frozen=True, eq=False)
+class Refining:
+    """Searches along one axis at a time, on a grid that closes in on the best point.
+
+    It starts at the base policy's control, so it ends no worse. Common random numbers make a
+    sampled Q-factor as smooth as the true one.
+    """
+
+    model: Model
+    base: Policy | RandomPolicy
+    width = POINTS + 2
+
+    def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
+        low, high, scale = self._box
+        rows, controls = np.arange(len(states)), np.clip(follow(self.base, states, seed), low, high)
+        guesses, radii = controls.copy(), np.repeat(scale[None], len(states), axis=0)
+        tried, comparisons = np.ones((len(states), self.width), bool), []
+
+        for _ in range(MAX_ROUNDS):
+            promising = False
+            for axis in range(len(low)):
+                guess, radius = guesses[:, axis], radii[:, axis]
+                candidates = controls[:, None].repeat(self.width, axis=1)
+                _lay_grid(candidates[:, 1:, axis], guess, radius, low[axis], high[axis])
+                comparisons.append(compare(expectation, states, candidates, tried))
+                q = comparisons[-1].q_factors
+                best = first_minimum(q)
+                controls, values = candidates[rows, best], q[rows, best]
+                hopes = _zoom(
+                    candidates[:, 2:, axis], q[:, 2:], guess, radius, low[axis], high[axis]
+                )
+                # With several axes, a move along one can open up another.
+                reached = values if len(low) == 1 else q[:, 0]
+                gains = reached - np.minimum(hopes, values)
+                promising |= bool((gains > SETTLED * abs(values)).any())
+            if not promising:
+                break
+        return Choice(controls, values, comparisons)
+
+    @cached_property
+    def _box(self) -> tuple[Floats, Floats, Floats]:
+        space = self.model.control_space
+        assert isinstance(space, spaces.Box)
+        return space.low.astype(float), space.high.astype(float), 2 * self.model.control_scale()
+
+
+@kernel
+def _lay_grid(out: Floats, guess: Floats, radius: Floats, low: float, high: float) -> None:
+    """The guess, and then even points around it."""
+    for k in range(len(out)):
+        left, right = max(low, guess[k] - radius[k]), min(high, guess[k] + radius[k])
+        out[k, 0] = guess[k]
+        for i in range(POINTS):
+            out[k, 1 + i] = left + (right - left) * i / (POINTS - 1)
+
+
+@kernel
+def _zoom(
+    grid: Floats, q: Floats, guess: Floats, radius: Floats, low: float, high: float
+) -> Floats:
+    """Move each guess to the vertex of the parabola around its grid's best point.
+
+    Returns the Q-factor that the next round may hope for.
+    """
+    hopes = np.empty(len(grid))
+    for k in range(len(grid)):
+        best, spacing = q[k].argmin(), grid[k, 1] - grid[k, 0]
+        middle = min(max(best, 1), POINTS - 2)
+        left, centre, right = q[k, middle - 1], q[k, middle], q[k, middle + 1]
+        slope, bend = (right - left) / 2, left - 2 * centre + right
+        guess[k], hopes[k] = grid[k, best], q[k, best]
+        if best != middle and low < guess[k] < high and q[k, best] < centre:  # it may lie beyond
+            radius[k], hopes[k] = 4 * radius[k], 2 * q[k, best] - centre
+            continue
+        radius[k] = max(spacing, 1e-9 * abs(guess[k]))
+        if 0 < bend < np.inf and abs(slope) < bend:
+            guess[k] = grid[k, middle] - spacing * slope / bend
+            hopes[k] = centre - slope**2 / (2 * bend)
+    return hopes

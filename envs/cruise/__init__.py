@@ -1,0 +1,1 @@
+"""Cruise control: a plant whose parameters jump."""

@@ -1,0 +1,29 @@
+"""The Gymnasium environment of cruise control."""
+
+from typing import TYPE_CHECKING
+
+from ..adapter import ProblemEnv
+from ..world import World
+from .kernels import SPEED, TARGET, A, B
+from .model import CruiseControl
+
+if TYPE_CHECKING:
+    from ..canvas import Canvas
+
+
+class CruiseControlEnv(ProblemEnv[CruiseControl]):
+    """Hold a car at its target speed while its drag and power change without notice."""
+
+    metadata = ProblemEnv.metadata | {"render_fps": 20}
+    model_class, world_class = CruiseControl, World[CruiseControl]
+    line_up = ("pid", "adaptive-lqr", "adaptive-rollout", "belief-lookahead", "oracle")
+    episodes = 300
+
+    def as_text(self) -> str:
+        speed, target, a, b = self.state[[SPEED, TARGET, A, B]]
+        return f"{self.status()}\nspeed {speed:.2f}, target {target:.2f}, a {a:.3f}, b {b:.2f}\n"
+
+    def draw(self) -> "Canvas":
+        from .view import draw
+
+        return draw(self)

@@ -1,0 +1,192 @@
+"""The model of a linear system with a quadratic cost."""
+
+import os
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from scipy.special import ndtri
+
+from ...core import checks, matrices
+from ...core.errors import InputError, TooLargeError
+from ...core.linear import LinearProblem
+from ...core.model import Model
+from ...core.riccati import Riccati
+from ...core.spaces import WIDE_STATE, control_box
+from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
+from . import kernels, problems
+from .kalman import KalmanFilter
+from .policies import Lqr, RiccatiValue, feedback
+
+MAX_DIMENSION = 500
+MAX_HORIZON = 1_000_000
+MAX_TABLE = 10**8  # horizon · (dimension + 1)², the size of a table of Riccati matrices
+
+
+class LinearQuadratic(Model):
+    """x' = Ax + Bu + w. A stage costs (x - target)'Q(x - target) + u'Ru.
+
+    A state is x and the stages left; with noisy measurements, then the measurement and the last
+    control. w is the process noise, and then the measurement noise.
+    """
+
+    def __init__(
+        self,
+        problem: str | os.PathLike[str] | None = None,
+        *,
+        A: Any = ...,
+        B: Any = ...,
+        Q: Any = ...,
+        R: Any = ...,
+        Q_terminal: Any = ...,
+        target: Any = ...,
+        noise_cov: Any = ...,
+        x0: Any = ...,
+        x0_spread: Any = ...,
+        horizon: Any = ...,
+        discount: Any = ...,
+        state_min: Any = ...,
+        state_max: Any = ...,
+        control_min: Any = ...,
+        control_max: Any = ...,
+        C: Any = ...,
+        measurement_cov: Any = ...,
+        base_gain: Any = ...,
+    ) -> None:
+        """Keywords override `problem`, a preset or a JSON file, and None unsets one of its values.
+
+        Without `problem`, giving A and B starts from nothing; otherwise the preset is `scalar`.
+        """
+        arguments = locals()
+        keys = [key for key in checks.keywords(LinearQuadratic) if key != "problem"]
+        given = {key: arguments[key] for key in keys if arguments[key] is not ...}
+        if problem is None and not {"A", "B"} <= given.keys():
+            problem = "scalar"
+        inherited = {} if problem is None else problems.load(problem, keys)
+        if "x0" in given:
+            inherited.pop("x0_spread", None)
+        options = {key: value for key, value in (inherited | given).items() if value is not None}
+
+        self.linear = linear = _linear_problem(options)
+        self.size, self.inputs = linear.riccati.B.shape
+        self.discount, self.max_stages = linear.riccati.discount, linear.horizon
+        self._set_start(options.get("x0"), options.get("x0_spread"))
+        self._set_noise(options.get("C"), options.get("measurement_cov"))
+
+        self.control_space = control_box(linear.control_min, linear.control_max)
+        seen = len(self.C) + self.inputs if self.noisy else self.size
+        low, high = np.r_[[-WIDE_STATE] * seen, 0], np.r_[[WIDE_STATE] * seen, 1]
+        self.observation_space = spaces.Box(low, high, dtype=np.float64)
+        self.policies = {"lqr": Lqr(linear), "zero": feedback(linear, None)}
+        if "base_gain" in options:
+            gain = matrices.matrix("base_gain", options["base_gain"], self.inputs, self.size)
+            self.policies = {"linear": feedback(linear, gain), **self.policies}
+        self.values = {"riccati": RiccatiValue(linear)}
+
+    def initial(self, rng: np.random.Generator, count: int) -> States:
+        return self.start_at(rng.uniform(self.x0_min, self.x0_max, (count, self.size)), rng)
+
+    def start_at(self, x: Floats, rng: np.random.Generator) -> States:
+        parts = [x, np.full((len(x), 1), self.linear.horizon)]
+        if self.noisy:
+            errors = rng.standard_normal((len(x), len(self.C))) @ self._sensor_root
+            parts += [x @ self.C.T + errors, np.zeros((len(x), self.inputs))]
+        return np.hstack(parts).clip(-WIDE_STATE, WIDE_STATE)
+
+    def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
+        if not self.noise_size:
+            return self.nominal(states, controls)
+        return ndtri(np.maximum(noise, 1e-300)) @ self._noise_root
+
+    def nominal(self, states: States, controls: Controls) -> Disturbances:
+        return np.zeros((len(states), self.size + len(self.C)))
+
+    def step(
+        self, states: States, controls: Controls, w: Disturbances
+    ) -> tuple[States, Floats, Mask]:
+        """The last stage pays the discounted terminal cost too."""
+        p, r = self.linear, self.linear.riccati
+        if controls.shape != (len(states), self.inputs):
+            raise InputError(f"Controls must be (batch, {self.inputs}), not {controls.shape}.")
+        return kernels.step(
+            states, np.ascontiguousarray(controls, np.float64), w, r.A, r.B, self.C,
+            r.Q, r.R, p.Q_terminal, p.target, p.control_min, p.control_max, self.discount,
+        )  # fmt: skip
+
+    def violation(self, states: States) -> Floats:
+        return kernels.violation(states, self.linear.state_min, self.linear.state_max)
+
+    def observe(self, states: States) -> Array:
+        """x, or the measurement and the last control; then the share of the stages that is left."""
+        observations = np.empty((len(states), *self.observation_space.shape))  # type: ignore[misc]
+        observations[:, :-1] = states[:, self.size + 1 :] if self.noisy else states[:, : self.size]
+        observations[:, -1] = states[:, self.size] / self.linear.horizon
+        return observations
+
+    def state_of(self, observations: Array) -> States:
+        if self.noisy:
+            raise InputError("A noisy measurement does not settle the state: use observer().")
+        states = observations.copy()
+        states[:, -1] = np.rint(states[:, -1] * self.linear.horizon)
+        return states
+
+    def observer(self) -> KalmanFilter | None:
+        return KalmanFilter(self) if self.noisy else None
+
+    def control_scale(self) -> Floats:
+        """Where a control has no bounds: what could undo a start's offset in one stage."""
+        linear = self.linear
+        offset = np.maximum(abs(self.x0_min - linear.target), abs(self.x0_max - linear.target))
+        offset += np.sqrt(np.diag(linear.noise_cov))
+        gain = linear.riccati.gain(linear.riccati.step(linear.riccati.Q + np.eye(self.size)))
+        needed, half = abs(gain) @ offset, (linear.control_max - linear.control_min) / 2
+        return np.where(np.isfinite(half), half, np.where(needed > 0, needed, 1.0))
+
+    def describe(self, control: Any) -> str:
+        return ", ".join(f"{part:.3g}" for part in np.ravel(control))
+
+    def _set_start(self, x0: Any, spread: Any) -> None:
+        """x0 is uniform in a box. By default that is ±1 around the admissible point nearest 0."""
+        low, high = self.linear.state_min, self.linear.state_max
+        spread = float(x0 is None) if spread is None else spread
+        spread = abs(matrices.vector("x0_spread", spread, self.size))
+        if x0 is None:
+            centre = np.clip(0, low, high)
+            self.x0_min, self.x0_max = np.clip([centre - spread, centre + spread], low, high)
+        else:
+            centre = matrices.vector("x0", x0, self.size)
+            self.x0_min, self.x0_max = centre - spread, centre + spread
+
+    def _set_noise(self, C: Any, measurement_cov: Any) -> None:
+        size, self.noisy = self.size, C is not None or measurement_cov is not None
+        self.C = np.empty((0, size))
+        self.measurement_cov = self._sensor_root = np.empty((0, 0))
+        if self.noisy:
+            self.C = matrices.matrix("C", np.eye(size) if C is None else C, columns=size)
+            count = len(self.C)
+            cov = np.zeros((count, count)) if measurement_cov is None else measurement_cov
+            self.measurement_cov = matrices.symmetric("measurement_cov", cov, count)
+            self._sensor_root = matrices.root(self.measurement_cov)
+        self._noise_root = np.pad(matrices.root(self.linear.noise_cov), (0, len(self.C)))
+        self._noise_root[size:, size:] = self._sensor_root
+        self.noise_size = len(self._noise_root) if self._noise_root.any() else 0
+
+
+def _linear_problem(options: dict[str, Any]) -> LinearProblem:
+    if missing := [key for key in "AB" if key not in options]:
+        raise InputError(f"The problem does not give {' or '.join(missing)}.")
+    if max(matrices.numbers("B", options["B"]).shape, default=1) > MAX_DIMENSION:
+        raise TooLargeError(f"B may have at most {MAX_DIMENSION} rows and columns.")
+    get = options.get
+    riccati = Riccati.of(get("A"), get("B"), get("Q"), get("R"), get("discount", 1.0))
+    n, m = riccati.B.shape
+    longest = min(MAX_HORIZON, MAX_TABLE // (n + 1) ** 2)
+    return LinearProblem(
+        riccati,
+        matrices.symmetric("Q_terminal", get("Q_terminal", riccati.Q), n),
+        matrices.vector("target", get("target", 0), n),
+        matrices.symmetric("noise_cov", get("noise_cov", np.zeros((n, n))), n),
+        checks.integer("horizon", get("horizon", 100), 1, longest),
+        *matrices.bounds("state", get("state_min"), get("state_max"), n),
+        *matrices.bounds("control", get("control_min"), get("control_max"), m),
+    )
