@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +14,8 @@ KEPT_AS_TEXT = ("opener",)  # the model parses it, and "false" is a word to gues
 
 def parse_agent(spec: str) -> tuple[str, dict[str, Any]]:
     name, _, options = spec.partition(":")
+    if "=" in name:
+        raise InputError(f"An agent is written NAME or NAME:KEY=VALUE,KEY=VALUE, not {spec!r}.")
     return name.strip(), parse_options(_split(options))
 
 
@@ -31,8 +34,11 @@ def parse_options(pairs: Iterable[str]) -> dict[str, Any]:
 
 def parse_value(text: str) -> Any:
     """A number, true, false, none, or a list of them, with or without brackets; else the text."""
+    if "#" in text:  # Python would drop the rest as a comment
+        return text
     try:
-        return _literal(ast.parse(text, mode="eval").body)
+        with warnings.catch_warnings(action="ignore"):  # such as for the file name 5in.txt
+            return _literal(ast.parse(text, mode="eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return int(text) if re.fullmatch(r"0\d{1,18}", text) else text
 
@@ -58,4 +64,6 @@ def _split(options: str) -> list[str]:
             parts.append("")
         else:
             parts[-1] += character
+    if depth:
+        raise InputError(f"The brackets in {options!r} do not match.")
     return [part for part in parts if part.strip()]

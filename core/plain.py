@@ -1,11 +1,13 @@
 """The adapter that lifts a plain class, written one state at a time, into a batch model."""
 
 import copy
-import pickle
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+import math
+import reprlib
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
@@ -15,6 +17,8 @@ from .errors import InputError
 from .model import FiniteModel, Model, Outcomes
 from .spaces import Anything
 from .types import Array, Controls, Disturbances, Floats, Keys, Mask, Policy, States, Value
+
+METHODS = ("step", "starts", "outcomes", "disturbance", "base_policy", "legal", "nominal")
 
 
 def lift(problem: Any) -> Model:
@@ -39,6 +43,9 @@ def lift(problem: Any) -> Model:
     for names in (("step",), ("controls", "components"), ("start", "starts")):
         if not any(hasattr(problem, name) for name in names):
             raise InputError(f"{type(problem).__name__} needs {' or '.join(names)} to be a model.")
+    for name in METHODS:
+        if hasattr(problem, name) and not callable(getattr(problem, name)):
+            raise InputError(f"{type(problem).__name__}.{name} must be a method.")
     only_samples = hasattr(problem, "disturbance") and not hasattr(problem, "outcomes")
     return Lifted(problem) if only_samples else LiftedFinite(problem)
 
@@ -50,7 +57,7 @@ class Lifted(Model):
         self.problem = problem
         self._joint = hasattr(problem, "components")
         listed = problem.components if self._joint else [problem.controls]
-        if callable(listed) or any(callable(each) or not len(each) for each in listed):
+        if not (_is_listed(listed) and all(map(_is_listed, listed))):
             raise InputError(
                 "controls, and each of components, must be a sequence of all the controls. "
                 "To allow only some in a state, add legal(state)."
@@ -65,10 +72,9 @@ class Lifted(Model):
         self.noise_size = int(hasattr(problem, "outcomes") or hasattr(problem, "disturbance"))
         self.discount = checks.number("discount", getattr(problem, "discount", 1.0), 1e-9, 1)
         self.max_stages = checks.integer("max_stages", getattr(problem, "max_stages", 1000), 1)
-        policies: dict[str, Any] = dict(getattr(problem, "policies", {}))
+        policies, values = _functions(problem, "policies"), _functions(problem, "values")
         if hasattr(problem, "base_policy"):
             policies = {"base": problem.base_policy} | policies
-        values: Mapping[str, Any] = getattr(problem, "values", {})
         self.policies = {name: self.policy(each) for name, each in policies.items()}
         self.values = {name: self.value(each) for name, each in values.items()}
         if hasattr(problem, "nominal"):
@@ -87,10 +93,7 @@ class Lifted(Model):
         after, costs = np.empty(len(states), object), np.empty(len(states))
         done = np.empty(len(states), bool)
         for row, (state, control) in enumerate(self._pairs(states, controls)):
-            result = self.problem.step(state, control, w[row])
-            if not isinstance(result, tuple | list) or len(result) != 3:
-                raise InputError(f"step must return (next state, cost, done), not {result!r}.")
-            after[row], costs[row], done[row] = result
+            after[row], costs[row], done[row] = _stage(self.problem.step(state, control, w[row]))
         return after, costs, done
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
@@ -105,8 +108,7 @@ class Lifted(Model):
         if hasattr(self.problem, "legal"):
             mask[:] = False
             for row, state in zip(mask, states, strict=True):
-                allowed = self.problem.legal(_own(state))
-                for component, each in enumerate(allowed if self._joint else [allowed]):
+                for component, each in enumerate(self._allowed(state)):
                     np.atleast_2d(row)[component, [self._index(component, u) for u in each]] = True
         return mask
 
@@ -117,7 +119,13 @@ class Lifted(Model):
         return _objects(map(_own, states))
 
     def parse_control(self, control: object) -> Array:
-        """One control, from the problem's own value."""
+        """One control, from the problem's own value or from the way that it prints."""
+        if isinstance(control, str) and self._joint:
+            parts = [part.strip(" '\"") for part in control.strip("()[]").split(",")]
+            if len(parts) == len(self._choices):
+                control = list(map(_printed_as, parts, self._choices))
+        elif isinstance(control, str):
+            control = _printed_as(control, self._choices[0])
         return np.array(self.encode(control))
 
     def describe(self, control: Any) -> str:
@@ -152,6 +160,14 @@ class Lifted(Model):
         if index is None:
             raise InputError(f"{control!r} is not among the controls {self._choices[component]}.")
         return index
+
+    def _allowed(self, state: Any) -> Sequence[Iterable[Any]]:
+        allowed = self.problem.legal(_own(state))
+        listed = list(allowed) if self._joint and isinstance(allowed, Iterable) else [allowed]
+        if len(listed) != len(self._choices) or not all(isinstance(x, Iterable) for x in listed):
+            which = "one sequence of controls for each agent" if self._joint else "controls"
+            raise InputError(f"legal must list {which}, not return {allowed!r}.")
+        return listed
 
     def _pairs(self, states: States, controls: Controls) -> Iterable[tuple[Any, Any]]:
         return zip(map(_own, states), map(self.decode, controls.tolist()), strict=True)
@@ -207,6 +223,33 @@ def _objects(items: Iterable[Any]) -> Array:
     return np.fromiter(items, object)
 
 
+def _is_listed(controls: Any) -> bool:
+    return isinstance(controls, Collection) and len(controls) > 0
+
+
+def _functions(problem: Any, name: str) -> dict[str, Any]:
+    """A member that holds no functions is the problem's own data, such as a knapsack's `values`."""
+    member = getattr(problem, name, None)
+    items = member.items() if isinstance(member, Mapping) else ()
+    return {key: each for key, each in items if callable(each)}
+
+
+def _printed_as(text: str, controls: Sequence[Any]) -> Any:
+    matches = [each for each in controls if str(each).replace(" ", "") == text.replace(" ", "")]
+    return matches[0] if len(matches) == 1 else text
+
+
+def _stage(result: Any) -> tuple[Any, float, bool]:
+    match result:
+        case (state, cost, done) if _is_number(cost):
+            return state, cost, bool(done)
+    raise InputError(f"step must return (next state, cost, done), not {result!r}.")
+
+
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "__float__") and not getattr(value, "ndim", 0) and not math.isnan(value)
+
+
 def _is_value(state: Any) -> bool:
     """Whether a state hashes by its content, which by Python's convention makes it immutable."""
     if isinstance(state, tuple):
@@ -227,11 +270,23 @@ def _own(state: Any) -> Any:
 
 
 def _key(state: Any) -> Hashable:
-    return state if _is_value(state) else pickle.dumps(state)
+    """Equal containers get equal keys, which their pickles do not promise."""
+    if _is_value(state):
+        return state
+    if type(state) in (tuple, list):
+        return type(state), *map(_key, state)
+    if type(state) is set:
+        return frozenset(state)
+    if type(state) is dict:
+        return dict, frozenset((name, _key(each)) for name, each in state.items())
+    return cloudpickle.dumps(state)
 
 
 def _distribution(name: str, pairs: Any) -> Sequence[tuple[Any, float]]:
-    pairs = list(pairs.items() if isinstance(pairs, dict) else pairs)
+    pairs = pairs.items() if isinstance(pairs, Mapping) else pairs
+    pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
+    if not all(hasattr(x, "__len__") and len(x) == 2 and _is_number(x[1]) for x in pairs):
+        raise InputError(f"{name} must list (value, probability) pairs, not {reprlib.repr(pairs)}.")
     chances = [p for _, p in pairs]
     if not abs(sum(chances) - 1) <= 1e-9 or min(chances) < 0:
         raise InputError(f"The probabilities of {name} must be >= 0 and sum to 1, not {chances}.")

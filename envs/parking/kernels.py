@@ -74,7 +74,7 @@ def change_spots(
     for k, state in enumerate(states):
         if not _parks(state, controls[k]):
             for i in range(free.shape[1]):
-                after[k, i] = noise[k, i] < _drift(float(free[k, i]), rules)
+                after[k, i] = noise[k, i] < _drift(1.0 if free[k, i] else 0.0, rules)
         found_free[k] = after[k, _destination(state, controls[k], rules)]
     return after, found_free
 

@@ -34,7 +34,8 @@ def draw(env: "ParkingEnv") -> Canvas:
     for spot in range(first, first + count):
         left = LABELS + (spot - first) * pitch
         middle, chance = left + pitch / 2, state[BELIEF + spot]
-        canvas.text(f"{model.costs[spot]:.4g}", (middle, BAYS - 16))
+        price = f"{model.costs[spot]:g}"
+        canvas.text(price, (middle, BAYS - 16), size=min(20, round(2.2 * pitch / len(price))))
         canvas.box((left + 2, BAYS), (pitch - 4, 76), GREY, radius=6, outline=1)
         if not free[spot] or (parked and spot == car):
             _car(canvas, middle, BAYS + 38, GREY if not free[spot] else ORANGE, upright=True)

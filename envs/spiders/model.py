@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from functools import cached_property
 from typing import Any
 
@@ -99,6 +100,15 @@ class SpidersAndFlies(FiniteModel):
         states = np.empty((len(observations), 2 * (self.spiders + self.flies)), self.dtype)
         kernels.read_back(observations, self.spiders, self.edge, states)
         return states
+
+    def parse_control(self, control: object) -> Array:
+        """Each spider's move, by name or number."""
+        if isinstance(control, str):
+            control = [
+                int(move) if move.isdecimal() else MOVES.index(checks.choice("move", move, MOVES))
+                for move in re.findall(r"[^\s,()\[\]]+", control)
+            ]
+        return super().parse_control(control)
 
     def describe(self, control: Any) -> str:
         return ", ".join(MOVES[move] for move in control)

@@ -46,7 +46,7 @@ class WordleEnv(ProblemEnv[Wordle]):
 
     model_class, world_class = Wordle, Secret
     line_up = ("base", "rollout")
-    episodes = 1000
+    episodes = 400
 
     @property
     def words(self) -> tuple[str, ...]:

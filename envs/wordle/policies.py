@@ -6,7 +6,7 @@ least Σ f(size) over the groups. f is a whole number, so that equal scores tie 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -47,19 +47,35 @@ class Splitter:
     model: "Wordle"
     score: Callable[[Ints], Ints]
     """f, for the sizes 0, 1, 2, ..."""
+    _openings: dict[int, Controls] = field(default_factory=dict, compare=False, repr=False)
+    """The first guess takes the longest to rank, and is the same in every game."""
 
     def __call__(self, states: States) -> Controls:
         return self.best(states, 1)[:, 0]
 
     def best(self, states: States, count: int) -> Controls:
-        model, lexicon = self.model, self.model.lexicon
-        words = lexicon.table, lexicon.letters, lexicon.counts, lexicon.guess_of
-        return kernels.best_guesses(states, count, self._rises, model.hard, model.layout, *words)
+        opening = (states == self._start).all(axis=1)
+        if not opening.any():
+            return self._rank(states, count)
+        if count not in self._openings:
+            self._openings[count] = self._rank(self._start, count)
+        best = self._openings[count].repeat(len(states), axis=0)
+        best[~opening] = self._rank(states[~opening], count)
+        return best
 
     def key(self, states: States) -> Keys:
         """The candidates, the guesses left, and in hard mode the hints that bind a guess."""
         at = self.model.layout
         return row_keys(states[:, : at.most if self.model.hard else at.greens])
+
+    def _rank(self, states: States, count: int) -> Controls:
+        model, lexicon = self.model, self.model.lexicon
+        words = lexicon.table, lexicon.letters, lexicon.counts, lexicon.guess_of
+        return kernels.best_guesses(states, count, self._rises, model.hard, model.layout, *words)
+
+    @cached_property
+    def _start(self) -> States:
+        return self.model.starts()[0]
 
     @cached_property
     def _rises(self) -> Ints:

@@ -20,13 +20,14 @@ HEADINGS = {"word", "words", "answer", "answers", "guess", "guesses", "solution"
 
 
 def normalise(word: str) -> str:
-    return unicodedata.normalize("NFC", word.strip().lower())
+    return unicodedata.normalize("NFKC", word).strip().lower()
 
 
 def read_words(name: str, source: WordList) -> tuple[str, ...]:
     """The distinct words of a file or a sequence, sorted, in lower case and all of one length."""
     if isinstance(source, str | os.PathLike):
-        where, lines = f"{source}, line", _read_lines(name, Path(source).expanduser())
+        path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on an unknown user)
+        where, lines = f"{source}, line", _read_lines(name, path)
     else:
         where, lines = f"{name}, item", list(source) if isinstance(source, Iterable) else [source]
         if not all(isinstance(line, str) for line in lines):
