@@ -10,6 +10,7 @@ from .core.agent import Agent
 from .core.errors import InputError
 from .core.evaluation import check_fit
 from .core.model import Model
+from .environments import model_of
 from .specs import parse_agent
 
 AGENTS = {
@@ -52,16 +53,6 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
         check_fit(env, agent)
         agent.attach(env)
     return agent
-
-
-def model_of(env: gym.Env[Any, Any] | Model) -> Model:
-    model = getattr(env.unwrapped, "model", None) if isinstance(env, gym.Env) else env
-    if not isinstance(model, Model):
-        raise InputError(
-            f"{type(getattr(env, 'unwrapped', env)).__name__} has no rollahead model to plan on. "
-            "Write the problem as a plain class, and use rollahead.ModelEnv(rollahead.lift(...))."
-        )
-    return model
 
 
 def _names_an_agent(base: str, model: Model) -> bool:

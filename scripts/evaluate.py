@@ -25,9 +25,8 @@ def evaluate(
 ) -> None:
     """Compare agents on the same episodes. Without -a, the environment's own line-up."""
     import rollahead
-    from rollahead.catalogue import model_of
     from rollahead.core import checks, evaluation, files
-    from rollahead.registration import make_env
+    from rollahead.environments import make_env, model_of
     from rollahead.scripts import report
     from rollahead.scripts.progress import announce_compiling, progress_bar
     from rollahead.specs import parse_options

@@ -11,9 +11,10 @@ def list_all() -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from rollahead.catalogue import AGENTS, agent_class, model_of
+    from rollahead.catalogue import AGENTS, agent_class
     from rollahead.core import checks
-    from rollahead.registration import ENVIRONMENTS, make_env
+    from rollahead.environments import make_env, model_of
+    from rollahead.registration import ENVIRONMENTS
     from rollahead.scripts.progress import announce_compiling
 
     announce_compiling()

@@ -36,8 +36,9 @@ class GridBelief:
         if state[LEFT] == 1 or not len(self._seen):
             self._restart(state)
         elif state[LEFT] != self._seen[LEFT]:  # a second look teaches nothing
+            a, b = self._axes
             self._variance = _weigh(
-                self._weights, self._speeds, *self._axes, self._cell, self._variance,
+                self._weights, self._speeds, a, b, self._cell, self._variance,
                 state[THROTTLES], state[MEASURED], self.rules,
             )  # fmt: skip
             _spread(self._weights, self._speeds, self.rules.p_change)
