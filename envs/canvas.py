@@ -6,26 +6,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.look import BLUE as BLUE
+from ..core.look import FAINT as FAINT
+from ..core.look import GREEN as GREEN
+from ..core.look import GREY as GREY
+from ..core.look import INK as INK
+from ..core.look import ORANGE as ORANGE
+from ..core.look import PAPER as PAPER
+from ..core.look import PINK as PINK
+from ..core.look import RED as RED
+from ..core.look import SERIES as SERIES
+from ..core.look import SILVER as SILVER
+from ..core.look import SKY as SKY
+from ..core.look import Colour as Colour
 from ..core.types import Array
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
-Colour = tuple[int, int, int]
 Point = tuple[float, float]
-
-# The accents stay apart under the common kinds of colour blindness.
-PAPER: Colour = (250, 249, 246)
-FAINT: Colour = (228, 227, 222)
-GREY: Colour = (128, 131, 138)
-INK: Colour = (36, 40, 48)
-BLUE: Colour = (0, 114, 178)
-SKY: Colour = (166, 206, 232)
-ORANGE: Colour = (230, 159, 0)
-RED: Colour = (200, 70, 10)
-GREEN: Colour = (0, 158, 115)
-PINK: Colour = (204, 121, 167)
-SERIES = BLUE, ORANGE, GREEN, PINK, INK, SKY
 
 MARGIN = 20
 HEADER = 64
