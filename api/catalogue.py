@@ -9,6 +9,7 @@ from .core import checks
 from .core.agent import Agent
 from .core.errors import InputError
 from .core.evaluation import check_fit
+from .core.linear import IsLinear
 from .core.model import Model
 from .environments import model_of
 from .specs import parse_agent
@@ -18,7 +19,9 @@ AGENTS = {
     "base": "base:BaseAgent",
     "rollout": "rollout:Rollout",
     "multiagent-rollout": "rollout:MultiagentRollout",
-    "optimal": "control.optimal:LinearOptimal",
+    "optimal": "exact:Optimal",
+    "deepening": "search:Deepening",
+    "incremental": "search:Incremental",
     "mpc": "control.mpc:Mpc",
     "cem": "control.shooting:Cem",
     "mppi": "control.shooting:Mppi",
@@ -30,8 +33,11 @@ AGENTS = {
 }
 
 
-def agent_class(name: str) -> type[Agent]:
-    return pkgutil.resolve_name(f"rollahead.agents.{AGENTS[checks.choice('agent', name, AGENTS)]}")
+def agent_class(name: str, model: Model | None = None) -> type[Agent]:
+    home = AGENTS[name := checks.choice("agent", name, AGENTS)]
+    if name == "optimal" and isinstance(model, IsLinear):
+        home = "control.optimal:LinearOptimal"
+    return pkgutil.resolve_name(f"rollahead.agents.{home}")
 
 
 def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **options: Any) -> Agent:
@@ -43,9 +49,9 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
     if not isinstance(name, str):
         raise InputError(f"make_agent takes the agent's name first, not {type(name).__name__}.")
     name, typed = parse_agent(name)
-    maker, options = agent_class(name), {"seed": seed} | typed | options
-    checks.known_options(name, options, checks.keywords(maker))
     model = model_of(env)
+    maker, options = agent_class(name, model), {"seed": seed} | typed | options
+    checks.known_options(name, options, checks.keywords(maker))
     if isinstance(base := options.get("base"), str) and _names_an_agent(base, model):
         options["base"] = make_agent(base.removeprefix("(").removesuffix(")"), model, seed)
     agent = maker(model, **options)

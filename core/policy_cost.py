@@ -1,25 +1,17 @@
 """The exact cost-to-go of a policy, found by visiting every state that it can reach."""
 
-from collections import defaultdict
-from collections.abc import Hashable
-
 import numpy as np
 
 from .batches import chunks
 from .chain import Chain, total_costs
 from .errors import TooLargeError
 from .model import FiniteModel
+from .numbering import Numbering, with_room
+from .numbering import capacity as capacity
 from .transitions import Transitions, expand
 from .types import Floats, Ints, Key, Policy, States, Value
 
 MAX_TRANSITIONS = 30_000_000
-MAX_BYTES = 2**30
-ENTRY_BYTES = 150  # what a dictionary spends on an entry, beside the key's own bytes
-
-
-def capacity(states: States) -> int:
-    """How many states like these a memo may hold."""
-    return MAX_BYTES // (states[:1].nbytes + ENTRY_BYTES)
 
 
 class PolicyCost:
@@ -37,20 +29,19 @@ class PolicyCost:
     ) -> None:
         self.model, self.policy, self.key = model, policy, key
         self.horizon, self.terminal, self.max_transitions = horizon, terminal, max_transitions
-        self._numbers: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)  # by stage
+        self._numbering = Numbering(key)
         self._values = np.empty(0)  # by number, with room to spare
-        self._count = 0
 
     def __call__(self, states: States) -> Floats:
-        if self._count > capacity(states) // 2:
-            self._forget(0)
-        solved = self._count
+        if len(self._numbering) > capacity(states) // 2:
+            self._numbering.forget(0)
+        solved = len(self._numbering)
         try:
             numbers, fresh = self._number(states, 0)
             if len(fresh):
                 self._solve(self._explore(fresh), solved)
         except BaseException:  # a time limit or Ctrl-C must not leave numbers without values
-            self._forget(solved)
+            self._numbering.forget(solved)
             raise
         return self._values[numbers]
 
@@ -65,7 +56,7 @@ class PolicyCost:
                 found.append(step._replace(states=numbers))
                 layer.append(fresh)
                 transitions += len(numbers)
-                if transitions > self.max_transitions or self._count > capacity(frontier):
+                if transitions > self.max_transitions or len(self._numbering) > capacity(frontier):
                     raise TooLargeError(
                         f"The policy reaches more than the limit of {self.max_transitions:,} "
                         f"transitions or {capacity(frontier):,} states for exact expectations. "
@@ -79,15 +70,8 @@ class PolicyCost:
 
     def _number(self, states: States, stage: int) -> tuple[Ints, States]:
         """The number of each state, and the states that had none yet, in the order numbered."""
-        table = self._numbers[0 if self.horizon is None else stage]
-        before, number = len(table), table.setdefault
-        offset = self._count - before
-        numbers = np.array([number(key, len(table) + offset) for key in self.key(states)], int)
-        first_rows = np.empty(len(table) - before, int)
-        rows = np.flatnonzero(numbers >= self._count)[::-1]
-        first_rows[numbers[rows] - self._count] = rows
-        self._count += len(first_rows)
-        return numbers, states[first_rows]
+        numbers, fresh = self._numbering.add(states, 0 if self.horizon is None else stage)
+        return numbers, states[fresh]
 
     def _solve(self, found: list[Transitions], solved: int) -> None:
         """Store the values of the states numbered from `solved` on."""
@@ -101,15 +85,6 @@ class PolicyCost:
         new = np.flatnonzero(~old)
         new = new[np.argsort(rows[new], kind="stable")]
         bounds = np.searchsorted(rows[new], np.arange(len(costs) + 1))
-        ends = np.bincount(rows[new], weights[new], len(costs)) < 1 - 1e-12
-        values = total_costs(Chain(bounds, targets[new] - solved, weights[new]), costs, ends)
-        if len(self._values) < self._count:
-            self._values = np.resize(self._values, 2 * self._count)
-        self._values[solved : self._count] = values
-
-    def _forget(self, first: int) -> None:
-        """Drop the states numbered from `first` on, which are the last in each table."""
-        for table in self._numbers.values():
-            while table and next(reversed(table.values())) >= first:
-                table.popitem()
-        self._count = first
+        values = total_costs(Chain(bounds, targets[new] - solved, weights[new]), costs)
+        self._values = with_room(self._values, len(self._numbering))
+        self._values[solved : len(self._numbering)] = values

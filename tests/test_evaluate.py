@@ -20,9 +20,8 @@ def test_a_policy_that_never_ends_costs_infinity():
     assert exact_cost(plain_env(Loop(0)), "base") == math.inf
 
 
-def test_a_cost_that_does_not_converge_is_an_error():
-    with pytest.raises(ValueError, match="did not converge"):
-        exact_cost(plain_env(Loop(1e-9)), "base")
+def test_a_policy_that_takes_very_long_to_end_has_its_exact_cost():
+    assert exact_cost(plain_env(Loop(1e-9)), "base") == pytest.approx(1e9)
 
 
 def test_a_huge_problem_is_refused_with_its_limit():

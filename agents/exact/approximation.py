@@ -1,0 +1,103 @@
+"""Terminal values for a problem that is too large, from the exact solution of a smaller one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...core.batches import chunks
+from ...core.controls import all_controls
+from ...core.errors import InputError, TooLargeError
+from ...core.model import Model
+from ...core.numbering import Numbering
+from ...core.transitions import Transitions
+from ...core.types import Array, Floats, Ints, States
+from .agent import Optimal, solve
+from .table import Block, Table
+from .tabulation import MAX_STATES, MAX_TRANSITIONS, expand_all, finite, tabulate
+
+
+class ProblemApproximation:
+    """J̃(x) = the optimal cost of a simpler model, at the state that stands for x.
+
+    Args:
+        project: Maps a batch of states to the simpler model's. By default they are the same.
+    """
+
+    batched = True
+
+    def __init__(self, simpler: Model, project: Callable[[States], States] = np.asarray) -> None:
+        self.optimal, self.project = Optimal(simpler), project
+
+    def __call__(self, states: States) -> Floats:
+        return self.optimal.cost_to_go(self.project(states))
+
+
+class Aggregation:
+    """J̃(x) = r(group of x), where r solves the aggregate problem.
+
+    r(G) = the mean, over G's representatives x, of min over u of E[g + α r(group of x')].
+
+    Args:
+        group: Maps a batch of states to a label for each: a number, a row of numbers, or any
+            hashable value in an object array.
+        representatives: States that stand for their groups; one that is listed twice counts twice.
+            By default, all reachable states. A group with none gets the first state to reach it.
+    """
+
+    batched = True
+
+    def __init__(
+        self, model: Model, group: Callable[[States], Any], representatives: States | None = None
+    ) -> None:
+        self.model, self.group = finite(model), group
+        states = tabulate(model).states if representatives is None else np.asarray(representatives)
+        if not len(states):
+            raise InputError("Aggregation needs at least one representative state.")
+        self.groups = Numbering(list if self._labels(states[:1]).dtype.hasobject else None)
+        self.values = solve(self._aggregate_problem(states)).values[: len(self.groups)]
+
+    def __call__(self, states: States) -> Floats:
+        labels = self._labels(states)
+        numbers = self.groups.find(labels)
+        if (numbers < 0).any():
+            raise InputError(
+                f"The group {labels[numbers.argmin()]} has no representative state. Give more "
+                "representatives, or make the groups coarser."
+            )
+        return self.values[numbers]
+
+    def _aggregate_problem(self, states: States) -> Table:
+        """Groups come first. Each leads, at no cost, to a representative, which leads to groups."""
+        controls, size = all_controls(self.model), 0
+        memberships: list[Ints] = []
+        blocks: list[Block] = []
+        waiting, count = [states[part] for part in chunks(states, len(controls))], 0
+        self.groups.add(self._labels(states))
+        while waiting:
+            members = waiting.pop()
+            memberships.append(self.groups.find(self._labels(members)))
+            for rows, choices, step in expand_all(self.model, members, controls):
+                numbers, fresh = self.groups.add(self._labels(step.states))
+                blocks.append(Block.of(count + rows, choices, step._replace(states=numbers)))
+                waiting += [step.states[fresh]] if len(fresh) else []
+                if (size := size + len(numbers)) > MAX_TRANSITIONS or len(self.groups) > MAX_STATES:
+                    raise TooLargeError(
+                        f"The aggregate problem passes the limit of {MAX_STATES:,} groups or "
+                        f"{MAX_TRANSITIONS:,} transitions. Use fewer groups or representatives."
+                    )
+            count += len(members)
+
+        groups, homes, below = len(self.groups), np.concatenate(memberships), Block.join(blocks)
+        shares = 1 / np.bincount(homes)[homes]
+        draws = Transitions(np.zeros(groups), homes, shares, groups + np.arange(count))
+        above = Block.of(np.arange(groups), np.zeros(groups, int), draws)
+        rows_of_both = Block.join([above, below._replace(owners=below.owners + groups)])
+        # The discount is in the representatives' weights, and a draw has none.
+        return Table.of(self.groups, controls, 1.0, rows_of_both)
+
+    def _labels(self, states: States) -> Array:
+        labels = np.asarray(self.group(states)) if len(states) else np.empty(0)
+        if labels.shape[:1] != (len(states),):
+            raise InputError("group takes a batch of states, and must give a label for each.")
+        return labels

@@ -1,0 +1,46 @@
+"""The DP algorithm: solve the tail subproblems, shortest first."""
+
+import numpy as np
+
+from ...core import checks
+from ...core.errors import InputError, TooLargeError
+from ...core.types import Value
+from . import kernels
+from .solution import Solution
+from .table import Table
+
+MAX_STORED_VALUES = 100_000_000
+
+
+def backward_dp(table: Table) -> Solution:
+    """J*(x) = min over u of E[g + α J*(x')], once for each state, where no state can recur."""
+    if table.backward_order is None:
+        raise InputError(
+            "Backward DP needs a problem in which no state can recur, as when the state holds the "
+            "time. Use value or policy iteration, or finite_horizon_dp."
+        )
+    values, policy = np.full(len(table), np.inf), table.firsts[:-1].copy()
+    kernels.sweep(
+        table.firsts, table.costs, *table.transitions, table.backward_order, values, policy
+    )
+    return Solution(table, values, policy)
+
+
+def finite_horizon_dp(table: Table, horizon: int, terminal: Value | None = None) -> list[Solution]:
+    """J_k(x) = min over u of E[g + α J_{k+1}(x')], from J_N = `terminal`. Item k is stage k's."""
+    horizon = checks.integer("horizon", horizon, 1)
+    if horizon * len(table) > MAX_STORED_VALUES:
+        raise TooLargeError(
+            f"{horizon:,} stages of {len(table):,} states pass the limit of "
+            f"{MAX_STORED_VALUES:,} values. Use a shorter horizon, or value iteration."
+        )
+    later = np.zeros(len(table)) if terminal is None else np.array(terminal(table.states), float)
+    if later.shape != (len(table),) or not (later > -np.inf).all():
+        raise InputError("terminal must give one number for each state, and no NaN.")
+    stages = []
+    for _ in range(horizon):
+        q = table.q_factors(later)
+        policy = table.best_rows(q)
+        stages.append(Solution(table, q[policy], policy, next_values=later))
+        later = stages[-1].values
+    return stages[::-1]

@@ -1,0 +1,50 @@
+"""What a solver returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ...core.types import Controls, Floats, Ints, States
+from .table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A policy and its cost-to-go, over the states of a table."""
+
+    table: Table
+    values: Floats = field(repr=False)
+    """The cost-to-go of each of `table.states`; infinite where it means paying for ever."""
+    rows: Ints = field(repr=False)
+    """The row of the table that each state picks."""
+    error_bound: float = 0.0
+    """How far `values`, and the policy's true cost, may be from the answer, rounding aside."""
+    iterations: int = 1
+    next_values: Floats | None = field(default=None, repr=False)
+    """The cost-to-go one stage later, where it differs."""
+
+    @property
+    def controls(self) -> Controls:
+        """The control in each of `table.states`."""
+        return self.table.controls[self.table.choices[self.rows]]
+
+    def policy(self, states: States) -> Controls:
+        return self.table.controls[self.table.choices[self.rows[self.table.numbers(states)]]]
+
+    def cost_to_go(self, states: States) -> Floats:
+        return self.values[self.table.numbers(states)]
+
+    def q_factors(self, states: States) -> Floats:
+        """(batch, controls), in the order of `table.controls`; infinite for an illegal control."""
+        table, numbers = self.table, self.table.numbers(states)
+        firsts, lasts = table.firsts[numbers, None], table.firsts[numbers + 1, None]
+        rows = firsts + np.arange(len(table.controls))
+        batch, rows = (rows < lasts).nonzero()[0], rows[rows < lasts]
+        q = np.full((len(numbers), len(table.controls)), np.inf)
+        q[batch, table.choices[rows]] = self._all_q_factors[rows]
+        return q
+
+    @cached_property
+    def _all_q_factors(self) -> Floats:
+        return self.table.q_factors(self.values if self.next_values is None else self.next_values)

@@ -1,0 +1,115 @@
+"""A finite problem as sparse arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.chain import Chain, total_costs
+from ...core.errors import InputError
+from ...core.numbering import Numbering
+from ...core.transitions import Transitions
+from ...core.types import Controls, Floats, Ints, States
+from . import kernels
+
+
+class Block(NamedTuple):
+    """Some consecutive rows of a table."""
+
+    owners: Ints
+    choices: Ints
+    costs: Floats
+    lengths: Ints
+    targets: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, owners: Ints, choices: Ints, step: Transitions) -> "Block":
+        """From transitions in which numbers stand in for the states."""
+        if not (step.costs > -np.inf).all():
+            raise InputError("The model gave a cost that is NaN or minus infinity.")
+        merged = kernels.compress(len(owners), step.rows, step.states, step.weights)
+        return cls(owners.astype(np.uint32), choices.astype(np.uint32), step.costs, *merged)
+
+    @classmethod
+    def join(cls, blocks: Sequence["Block"]) -> "Block":
+        return (
+            blocks[0] if len(blocks) == 1 else cls(*map(np.concatenate, zip(*blocks, strict=True)))
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """One row for each state and legal control, state by state. A policy picks a row for each."""
+
+    numbering: Numbering
+    controls: Controls
+    """All of the model's controls."""
+    discount: float
+    firsts: Ints
+    """State x owns rows `firsts[x]` to `firsts[x + 1]`."""
+    owners: Ints
+    """The state of each row."""
+    choices: Ints
+    """The control of each row, as an index into `controls`."""
+    costs: Floats
+    """The expected stage cost of each row."""
+    transitions: Chain
+    """Probability times discount. Outcomes that end the episode are left out."""
+
+    @classmethod
+    def of(cls, numbering: Numbering, controls: Controls, discount: float, rows: Block) -> "Table":
+        firsts, bounds = _bounds(np.bincount(rows.owners)), _bounds(rows.lengths)
+        chain = Chain(bounds, rows.targets, rows.weights)
+        return cls(
+            numbering, controls, discount, firsts, rows.owners, rows.choices, rows.costs, chain
+        )
+
+    def __len__(self) -> int:
+        return len(self.firsts) - 1
+
+    def __repr__(self) -> str:
+        return f"Table({len(self):,} states, {len(self.transitions.targets):,} transitions)"
+
+    @property
+    def states(self) -> States:
+        return self.numbering.states[: len(self)]
+
+    def numbers(self, states: States) -> Ints:
+        """The place of each state in the table."""
+        numbers = self.numbering.find(np.asarray(states))
+        if (missing := (numbers < 0) | (numbers >= len(self))).any():
+            raise InputError(
+                f"The state {states[missing.argmax()]} is not in the table, because it cannot be "
+                "reached from the starts. Give it to tabulate as one of them."
+            )
+        return numbers
+
+    def q_factors(self, values: Floats) -> Floats:
+        """Q(x, u) = g(x, u) + α Σ p(y | x, u) J(y), for each row."""
+        return kernels.q_factors(self.costs, *self.transitions, values)
+
+    def best_rows(self, q_factors: Floats) -> Ints:
+        """For each state, the first of its rows with the least Q-factor."""
+        return kernels.best_rows(self.firsts, q_factors)
+
+    def chain(self, policy: Ints) -> Chain:
+        return Chain(*kernels.pick_rows(*self.transitions, policy))
+
+    def evaluate(self, policy: Ints) -> Floats:
+        """J_μ, the solution of J = g_μ + α P_μ J."""
+        return total_costs(self.chain(policy), self.costs[policy])
+
+    @cached_property
+    def backward_order(self) -> Ints | None:
+        """The states, each after all that it can lead to; None if a state can recur."""
+        order = kernels.post_order(self.transitions.bounds[self.firsts], self.transitions.targets)
+        return order if len(order) == len(self) else None
+
+
+def _bounds(lengths: Ints) -> Ints:
+    bounds = np.zeros(len(lengths) + 1, np.uint32)
+    np.cumsum(lengths, out=bounds[1:], dtype=np.uint32)
+    return bounds

@@ -1,0 +1,140 @@
+"""Listing every state that a finite model can reach, breadth first."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...core import checks
+from ...core.batches import chunk_rows, chunks
+from ...core.controls import all_controls, legal_among
+from ...core.errors import InputError, TooLargeError
+from ...core.model import FiniteModel, Model
+from ...core.numbering import Numbering, capacity
+from ...core.transitions import Transitions, expand
+from ...core.types import Controls, Ints, States
+from .table import Block, Table
+
+MAX_STATES = 5_000_000
+MAX_TRANSITIONS = 150_000_000
+MAX_BRANCHING = 1_000_000
+SAMPLE = 64  # states from which the size of the frontier's rows is forecast
+
+
+def tabulate(
+    model: Model,
+    starts: States | None = None,
+    *,
+    max_states: int = MAX_STATES,
+    max_transitions: int = MAX_TRANSITIONS,
+) -> Table:
+    """The table of all states that can be reached from `starts`, by default the model's own.
+
+    Raises `TooLargeError` as soon as it is clear that the table would pass a limit.
+    """
+    tabulator = Tabulator(model, max_states, max_transitions)
+    tabulator.include(first_states(tabulator.model) if starts is None else np.asarray(starts))
+    return tabulator.table()
+
+
+class Tabulator:
+    """A table in the making, to which more starts may be added."""
+
+    def __init__(self, model: Model, max_states: int, max_transitions: int) -> None:
+        self.model = finite(model)
+        self.max_states = checks.integer("max_states", max_states, 1, 2**29)
+        self.max_transitions = checks.integer("max_transitions", max_transitions, 1, 2**31)
+        self.controls, self.numbering = all_controls(model), Numbering(model.key)
+        if self.model.branching > MAX_BRANCHING:
+            raise _too_large(f"{MAX_BRANCHING:,} outcomes of one control")
+        self._blocks: list[Block] = []
+        self._expanded = self._transitions = self._forecast_at = 0
+
+    def include(self, states: States) -> None:
+        if not len(states):
+            raise InputError("A table needs at least one start.")
+        self.numbering.add(states)
+        self._check_size(self._expanded)
+
+    def advance(self, rounds: float = math.inf) -> None:
+        """Expand waiting states, a chunk in each round, until none are left."""
+        while self._expanded < len(self.numbering) and (rounds := rounds - 1) >= 0:
+            first, waiting = self._expanded, self.numbering.states[self._expanded :]
+            states = waiting[next(chunks(waiting, len(self.controls) * self.model.branching))]
+            blocks, before = [], self._transitions
+            try:
+                for rows, choices, step in expand_all(self.model, states, self.controls):
+                    numbers = self.numbering.add(step.states)[0]
+                    blocks.append(Block.of(first + rows, choices, step._replace(states=numbers)))
+                    self._transitions += max(len(numbers), len(rows))
+                    self._check_size(first + len(states))
+            except BaseException:  # a time limit or Ctrl-C leaves these states waiting
+                self._transitions, self._forecast_at = before, 0
+                raise
+            self._blocks += blocks
+            self._expanded += len(states)
+
+    def table(self) -> Table:
+        self.advance()
+        self._blocks = [Block.join(self._blocks)]
+        return Table.of(self.numbering, self.controls, self.model.discount, self._blocks[0])
+
+    def _check_size(self, first_waiting: int) -> None:
+        states = self.numbering.states
+        # The default limit also bounds the memory that wide states take.
+        most = (
+            min(MAX_STATES, capacity(states)) if self.max_states == MAX_STATES else self.max_states
+        )
+        if len(states) > most:
+            raise _too_large(f"{most:,} states")
+        expected = float(self._transitions)
+        if len(states) > max(first_waiting, self._forecast_at):
+            expected += self._forecast(states[first_waiting:]) / 2  # a sample may overstate it
+            self._forecast_at = int(1.25 * len(states)) + SAMPLE
+        if expected > self.max_transitions:
+            raise _too_large(f"{self.max_transitions:,} transitions")
+
+    def _forecast(self, waiting: States) -> float:
+        """About how many outcomes these states have, under all their controls."""
+        rng = np.random.default_rng(0)
+        size = min(SAMPLE, max(1, chunk_rows(waiting) // self.model.branching))
+        sample = waiting[rng.integers(len(waiting), size=size)]
+        legal = legal_among(self.model, sample, self.controls)
+        controls = self.controls[(legal * (1 + rng.random(legal.shape))).argmax(axis=1)]
+        rows = self.model.outcomes(sample, controls).rows
+        return len(waiting) * legal.sum(axis=1)[rows].sum() / size
+
+
+def finite(model: Model) -> FiniteModel:
+    if not isinstance(model, FiniteModel):
+        raise InputError(
+            f"Exact DP needs a model that lists its outcomes, and {type(model).__name__} is not a "
+            "FiniteModel. Use rollout or mcts, which sample."
+        )
+    return model
+
+
+def first_states(model: FiniteModel) -> States:
+    """The model's starts, or a sample of them if it cannot list them."""
+    try:
+        return model.starts()[0]
+    except InputError:
+        return model.initial(np.random.default_rng(0), SAMPLE)
+
+
+def expand_all(
+    model: FiniteModel, states: States, controls: Controls
+) -> Iterator[tuple[Ints, Ints, Transitions]]:
+    """Every legal control of every state, in chunks: rows of `states`, choices, what follows."""
+    rows, choices = legal_among(model, states, controls).nonzero()
+    size = max(1, chunk_rows(states) // model.branching)
+    for first in range(0, len(rows), size):
+        part = slice(first, first + size)
+        yield rows[part], choices[part], expand(model, states[rows[part]], controls[choices[part]])
+
+
+def _too_large(limit: str) -> TooLargeError:
+    return TooLargeError(
+        f"The problem has more than the limit of {limit} for exact DP. Use rollout, which needs no "
+        "table, or make the problem smaller."
+    )

@@ -1,0 +1,73 @@
+"""What the search agents share: a base policy to score the leaves, and a clock."""
+
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from ...core import checks
+from ...core.agent import Decision, PolicyAgent
+from ...core.deliberation import Deliberation
+from ...core.errors import InputError
+from ...core.model import Model
+from ...core.policy import RandomPolicy, resolve
+from ...core.spaces import mask_shape
+from ...core.types import Controls, Policy, States, Value
+from ..base import follow
+from ..rollout.simulation import Simulator
+
+MAX_STAGES = 1_000_000
+
+
+class SearchAgent(PolicyAgent):
+    """Searches from one state at a time. Past the tree: `base` for `horizon`, then `terminal`."""
+
+    def __init__(
+        self,
+        model: Model,
+        base: str | Policy | None,
+        horizon: int | None,
+        terminal: str | Value | None,
+        opener: object,
+        time_limit: float | None,
+        seed: int,
+    ) -> None:
+        super().__init__(model, seed, opener)
+        mask_shape(model.control_space)  # refuses continuous controls
+        if horizon is not None:
+            horizon = checks.integer("horizon", horizon, 0, MAX_STAGES)
+        elif terminal is not None:
+            horizon = 0
+        if time_limit is not None:
+            time_limit = checks.number("time_limit", time_limit, 1e-6, 1e9)
+        self.base, self.time_limit = resolve(model, base), time_limit
+        value = None if terminal is None else model.value(terminal)
+        self._simulator = Simulator(model, self.base, horizon, terminal=value, threads=1)
+
+    def choose(self, states: States, seed: int) -> Controls:
+        return np.array([deque(self._search(row, seed), 1)[0]().action for row in states[:, None]])
+
+    def explain(self, states: States, seed: int) -> Decision:
+        latest = None
+        with Deliberation(self.time_limit) as deliberation:
+            for report in self._search(states, seed):
+                latest = report
+        action = self._action(follow(self.base, states, seed)[0])
+        decision = Decision(action) if latest is None else latest()
+        return replace(decision, base_action=action, notes=tuple(sorted(deliberation.notes)))
+
+    def exact(self) -> Self:
+        if self.time_limit is not None:
+            raise InputError("An agent with a time_limit cannot be evaluated exactly.")
+        if isinstance(self.base, RandomPolicy) and self._simulator.horizon != 0:
+            raise InputError("A random base policy must sample, so it cannot be evaluated exactly.")
+        if isinstance(self.base, PolicyAgent):
+            self.base.exact()
+        return self
+
+    @abstractmethod
+    def _search(self, states: States, seed: int) -> Iterator[Callable[[], Decision]]:
+        """Search from a batch of one state, and after each piece of work, offer a decision."""

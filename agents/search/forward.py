@@ -1,0 +1,110 @@
+"""Shortest paths from the current state: forward DP, and two ways to prune it."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...core import checks
+from ...core.controls import all_controls
+from ...core.deliberation import note
+from ...core.errors import InputError, TooLargeError
+from ...core.model import Model
+from ...core.numbering import capacity
+from ...core.types import Floats, States, Value
+from .graph import Graph, ShortestPath, require_deterministic
+
+
+def forward_dp(
+    model: Model,
+    start: States | None = None,
+    *,
+    lookahead: int | None = None,
+    terminal: str | Value | None = None,
+) -> ShortestPath:
+    """The cheapest controls to the end, or for `lookahead` stages and then `terminal`.
+
+    `start` is a batch of one state; by default, one of the model's starts.
+    """
+    require_deterministic(model, "Forward DP")
+    start = model.initial(np.random.default_rng(0), 1) if start is None else np.asarray(start)
+    if start.shape[:1] != (1,):
+        raise InputError("start must be a batch of one state.")
+    if lookahead is None and terminal is not None:
+        raise InputError("terminal is the value after the lookahead, so give lookahead too.")
+    value: Value
+    if lookahead is None:
+        stages, value = model.max_stages, _never
+    else:
+        stages = checks.integer("lookahead", lookahead, 1)
+        value = _nothing if terminal is None else model.value(terminal)
+    graph = Graph(model, all_controls(model), start, value, None)
+    *_, best = iterative_deepening(graph, stages)
+    if lookahead is None and not graph.nodes["ended"][best]:
+        raise InputError(f"No controls end the episode in {stages:,} stages. Give a lookahead.")
+    return graph.plan(best)
+
+
+def iterative_deepening(
+    graph: Graph, lookahead: int, margin: float = math.inf, width: int | None = None
+) -> Iterator[int]:
+    """Forward DP, layer by layer. Yields the node that solves the 1-step lookahead, the 2-step, ….
+
+    It prunes nodes whose D + J̃ is over `margin` above the least, or not among the `width` least.
+    """
+    layer, best_ended = np.zeros(1, int), np.empty(0, int)
+    limit = capacity(graph.numbering.states) // 2
+    for _ in range(lookahead):
+        nodes = np.concatenate([best_ended, graph.expand(layer, limit)])
+        if len(graph.numbering) > limit:
+            raise TooLargeError(
+                f"The search passes the limit of {limit:,} states. Look less far ahead, or prune "
+                "with deepening's width."
+            )
+        scores = graph.scores(nodes)
+        order = np.argsort(scores, kind="stable")
+        yield int(nodes[order[0]])
+        nodes = nodes[order[scores[order] <= scores[order[0]] + margin]]
+        ended = graph.nodes["ended"][nodes]
+        layer, best_ended = nodes[~ended][:width], nodes[ended][:1]
+        if not len(layer):
+            return
+
+
+def incremental_rollout(
+    graph: Graph, lookahead: int, delta: float, max_states: int
+) -> Iterator[int]:
+    """Expand the leaf with the least D + J̃ + δ·depth, until that leaf is in the last layer.
+
+    Yields each such leaf. Ties go to the deeper one. The end of an episode is in the last layer.
+    """
+    leaves: list[tuple[Any, ...]] = []
+    node, arrivals, expanded_at = 0, itertools.count(), {}
+    while True:
+        expanded_at[node] = graph.nodes["distance"][node]
+        children = graph.expand(np.array([node]))
+        depths, ended = graph.nodes["depth"][children], graph.nodes["ended"][children]
+        # Counted from the last layer, so that a huge δ cannot swamp the costs there.
+        priorities = graph.scores(children) - delta * np.where(ended, 0, lookahead - depths)
+        for leaf in zip(priorities.tolist(), -depths, arrivals, children.tolist(), strict=False):
+            heapq.heappush(leaves, leaf)
+        node = heapq.heappop(leaves)[-1]
+        while expanded_at.get(node) == graph.nodes["distance"][node]:  # queued twice
+            node = heapq.heappop(leaves)[-1]
+        yield node
+        if graph.nodes["ended"][node] or graph.nodes["depth"][node] == lookahead:
+            return
+        if len(graph.numbering) > max_states:
+            note(f"the search was stopped at the limit of {max_states:,} states")
+            return
+
+
+def _nothing(states: States) -> Floats:
+    return np.zeros(len(states))
+
+
+def _never(states: States) -> Floats:
+    return np.full(len(states), np.inf)
