@@ -24,6 +24,11 @@ from .agents.exact import optimistic_policy_iteration as optimistic_policy_itera
 from .agents.exact import policy_iteration as policy_iteration
 from .agents.exact import tabulate as tabulate
 from .agents.exact import value_iteration as value_iteration
+from .agents.learning import ImitationAgent as ImitationAgent
+from .agents.learning import PolicyGradientAgent as PolicyGradientAgent
+from .agents.learning import PolicyIterationAgent as PolicyIterationAgent
+from .agents.learning import TrainedAgent as TrainedAgent
+from .agents.learning.vec_env import BatchVecEnv as BatchVecEnv
 from .agents.rollout import MultiagentRollout as MultiagentRollout
 from .agents.rollout import Rollout as Rollout
 from .agents.search import Deepening as Deepening
@@ -37,6 +42,7 @@ from .core.arrays import ArrayModel as ArrayModel
 from .core.errors import InputError as InputError
 from .core.errors import TooLargeError as TooLargeError
 from .core.evaluation import evaluate as evaluate
+from .core.learnable import Tuning as Tuning
 from .core.model import FiniteModel as FiniteModel
 from .core.model import Model as Model
 from .core.model import Outcomes as Outcomes

@@ -30,6 +30,7 @@ AGENTS = {
     "adaptive-rollout": "control.adaptive:AdaptiveRollout",
     "belief-lookahead": "control.adaptive:BeliefLookahead",
     "oracle": "control.adaptive:Oracle",
+    "trained": "learning:TrainedAgent",
 }
 
 

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 from ..core import checks
-from ..core.errors import InputError, nearest, unknown
+from ..core.errors import InputError
 from ..core.model import Model
 from ..core.spaces import as_control
 from ..core.types import Array, Mask
+from .vector import ModelVectorEnv
 from .world import World
 
 if TYPE_CHECKING:
@@ -65,11 +67,7 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        # Wrappers and API tests pass options of their own, so only a misspelt one is an error.
-        valid = self.world.reset_options
-        for name in options or ():
-            if name not in valid and nearest(str(name), valid):
-                raise unknown("reset option", name, valid)
+        self.world.check_options(options or {})
         super().reset(seed=None if seed is None else checks.integer("seed", seed, 0))
         self._states, self._truth = self.world.start(self.np_random, 1, options or {})
         self.history, self.done = [Moment(self._states[0], self._truth[0])], False
@@ -89,6 +87,15 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         self.history.append(Moment(self._states[0], self._truth[0], control, cost))
         observation, info = self._report()
         return observation, -cost, self.done, False, info
+
+    def vector(
+        self,
+        num_envs: int,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> ModelVectorEnv:
+        """Many copies of this problem, as one native vector environment."""
+        return ModelVectorEnv(self.world, num_envs, max_episode_steps, autoreset_mode)
 
     def action_masks(self) -> Mask:
         """The legal actions as one flat mask, for sb3-contrib's MaskablePPO."""

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from ..core.errors import nearest, unknown
 from ..core.model import Model
 from ..core.types import Array, Controls, Floats, Mask, States
 
@@ -23,6 +24,12 @@ class World(Generic[M]):
     def __init__(self, model: M) -> None:
         self.model = model
         self.observation_space = model.observation_space
+
+    def check_options(self, options: Mapping[str, Any]) -> None:
+        """Wrappers and API tests pass options of their own, so only a misspelt one is an error."""
+        for name in options:
+            if name not in self.reset_options and nearest(str(name), self.reset_options):
+                raise unknown("reset option", name, self.reset_options)
 
     def start(
         self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
@@ -44,3 +51,7 @@ class World(Generic[M]):
 
     def observe(self, states: States, truth: Array) -> Array:
         return self.model.observe(states)
+
+    def masks(self, states: States) -> Array:
+        """The legal actions, as Gymnasium's int8."""
+        return self.model.legal(states).view(np.int8)

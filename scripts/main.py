@@ -3,9 +3,11 @@
 from rollahead.scripts.evaluate import evaluate
 from rollahead.scripts.list import list_all
 from rollahead.scripts.shell import new_app, run
+from rollahead.scripts.train import train
 
 app = new_app()
 app.command("evaluate")(evaluate)
+app.command("train")(train)
 app.command("list")(list_all)
 
 

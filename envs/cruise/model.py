@@ -9,10 +9,11 @@ from gymnasium import spaces
 
 from ...core import checks, matrices
 from ...core.errors import InputError
+from ...core.learnable import Tuning
 from ...core.model import Model
 from ...core.plants import PidTuning, Plants
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, Policy, States
-from . import kernels
+from . import kernels, tuning
 from .belief import GridBelief
 from .kernels import MEASURED, SPEED, TARGET, A, B
 from .policies import CompiledFeedback, Feedback, Lqr
@@ -106,6 +107,9 @@ class CruiseControl(Model):
 
     def observer(self) -> GridBelief:
         return GridBelief(self.rules, self.has_readings)
+
+    def tuning(self) -> Tuning:
+        return tuning.of(self)
 
     def describe(self, control: Any) -> str:
         return f"{np.ravel(control)[0]:+.3f}"

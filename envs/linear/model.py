@@ -9,12 +9,13 @@ from scipy.special import ndtri
 
 from ...core import checks, matrices
 from ...core.errors import InputError, TooLargeError
+from ...core.learnable import Tuning
 from ...core.linear import LinearProblem
 from ...core.model import Model
 from ...core.riccati import Riccati
 from ...core.spaces import WIDE_STATE, control_box
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from . import kernels, problems
+from . import kernels, problems, tuning
 from .kalman import KalmanFilter
 from .policies import Lqr, RiccatiValue, feedback
 
@@ -141,6 +142,9 @@ class LinearQuadratic(Model):
         gain = linear.riccati.gain(linear.riccati.step(linear.riccati.Q + np.eye(self.size)))
         needed, half = abs(gain) @ offset, (linear.control_max - linear.control_min) / 2
         return np.where(np.isfinite(half), half, np.where(needed > 0, needed, 1.0))
+
+    def tuning(self) -> Tuning:
+        return tuning.of(self)
 
     def describe(self, control: Any) -> str:
         return ", ".join(f"{part:.3g}" for part in np.ravel(control))

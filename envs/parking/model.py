@@ -8,9 +8,10 @@ from gymnasium import spaces
 
 from ...core import checks
 from ...core.errors import InputError
+from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from . import kernels
+from . import kernels, tuning
 from .kernels import BELIEF, LEFT, SPOT
 from .policies import Threshold, first_free
 
@@ -120,6 +121,9 @@ class Parking(FiniteModel):
         if isinstance(control, str) and not control.isdigit():
             control = ACTIONS.index(checks.choice("action", control, ACTIONS))
         return super().parse_control(control)
+
+    def tuning(self) -> Tuning:
+        return tuning.of(self)
 
     def describe(self, control: Any) -> str:
         return ACTIONS[control]

@@ -11,9 +11,10 @@ from gymnasium import spaces
 
 from ...core import checks
 from ...core.errors import InputError, TooLargeError
+from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from . import kernels
+from . import kernels, tuning
 from .policies import CompiledNearestFly, FarthestFly, NearestFly
 
 MOVES = ("stay", "up", "down", "left", "right")
@@ -109,6 +110,9 @@ class SpidersAndFlies(FiniteModel):
                 for move in re.findall(r"[^\s,()\[\]]+", control)
             ]
         return super().parse_control(control)
+
+    def tuning(self) -> Tuning:
+        return tuning.of(self)
 
     def describe(self, control: Any) -> str:
         return ", ".join(MOVES[move] for move in control)

@@ -7,9 +7,10 @@ from gymnasium import spaces
 
 from ...core import checks
 from ...core.errors import InputError
+from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from . import kernels
+from . import kernels, tuning
 from .lexicon import load_lexicon
 from .policies import SCORES, GuessesNeeded, Splitter
 from .wordlists import WordList
@@ -123,6 +124,9 @@ class Wordle(FiniteModel):
     def parse_control(self, control: object) -> Array:
         is_word = isinstance(control, str) and not control.isdigit()
         return super().parse_control(self.lexicon.index(str(control)) if is_word else control)
+
+    def tuning(self) -> Tuning:
+        return tuning.of(self)
 
     def describe(self, control: Any) -> str:
         return self.lexicon.words[control]

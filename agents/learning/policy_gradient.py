@@ -1,0 +1,45 @@
+"""Policy gradient and random search, by Stable-Baselines3."""
+
+from typing import Any, Self
+
+import gymnasium as gym
+from gymnasium import spaces
+
+from ...core.errors import InputError
+from .learner import Job, Learner
+from .opaque import Opaque
+from .settings import ACTOR_CRITICS
+
+
+class PolicyGradientAgent(Learner):
+    """Learns a policy from the costs of its own episodes, with no use of the model.
+
+    Args:
+        algo: `ppo`, `a2c`, `maskable-ppo`, `recurrent-ppo`, or `ars` for random search.
+        settings: Override the environment's tuned ones. They have Stable-Baselines3's names.
+    """
+
+    algorithms = (*ACTOR_CRITICS, "ars")
+
+    def __init__(
+        self, env: gym.Env[Any, Any], algo: str = "ppo", *, seed: int = 0, **settings: Any
+    ) -> None:
+        super().__init__(env, algo, seed, settings)
+        if self.algo == "ars" and isinstance(env.action_space, spaces.MultiDiscrete):
+            raise InputError("ars cannot choose a control with several discrete components.")
+        if self.algo == "maskable-ppo":
+            if isinstance(env.action_space, spaces.Box) or isinstance(self.model, Opaque):
+                raise InputError(
+                    "maskable-ppo needs a rollahead environment with its own observation and a "
+                    "finite set of controls. Use ppo."
+                )
+            self.description["masked"] = True
+
+    @classmethod
+    def named(cls, env: gym.Env[Any, Any], algo: str, **options: Any) -> Self:
+        return cls(env, algo, **options)
+
+    def _train(self, job: Job) -> None:
+        from .baselines import train
+
+        train(self.env, self.algo, self.settings, job)

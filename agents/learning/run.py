@@ -1,0 +1,40 @@
+"""What training produces."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...core.types import Array, Floats
+from .coding import Coding
+from .network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A training run after one of its updates: enough to play, and to go on training."""
+
+    description: Mapping[str, Any]
+    """The content of `agent.json`."""
+    coding: Coding
+    policy: Network
+    value: Network | None = None
+    """The cost-to-go, in the problem's own units."""
+    training: Mapping[str, Array] = field(default_factory=dict)
+    """The trainer's own state, such as its optimiser's moments."""
+    curve: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """For each update: the steps and seconds so far, and the mean cost of episodes, or NaN."""
+
+    @property
+    def steps(self) -> int:
+        return int(self.curve[-1, 0]) if len(self.curve) else 0
+
+    @property
+    def seconds(self) -> float:
+        return float(self.curve[-1, 1]) if len(self.curve) else 0.0
+
+    @property
+    def masked(self) -> bool:
+        """Whether the policy was trained to choose among the legal controls only."""
+        return bool(self.description["masked"])

@@ -1,0 +1,136 @@
+"""Playing with what was learned: as an agent, or as rollout's base policy or terminal value."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core.agent import Decision, PolicyAgent
+from ...core.errors import InputError
+from ...core.learnable import tuning_of
+from ...core.model import Model
+from ...core.spaces import as_observations
+from ...core.types import Array, Controls, Floats, Mask, Policy, States, Value
+from . import folder
+from .functions import NetworkPolicy, NetworkValue
+from .opaque import Opaque
+from .run import Run
+
+
+class NetworkAgent(PolicyAgent):
+    """Takes the control that a policy network rates highest. It needs no estimate of the state."""
+
+    run: Run
+    _memory: Array | None = None
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._memory = None
+
+    def decide(self, observation: Any) -> Decision:
+        return Decision(self.act(observation))
+
+    def act(self, observation: Any) -> Any:
+        observations = as_observations(self.model.observation_space, [observation])
+        return self._action(self._controls(observations)[0])
+
+    def act_batch(self, observations: Array, episode_start: Array) -> Controls:
+        if self._memory is not None and len(self._memory) == len(observations):
+            self._memory[episode_start.astype(bool)] = 0
+        return self._controls(observations).astype(self.model.control_space.dtype, copy=False)
+
+    def choose(self, states: States, seed: int) -> Controls:
+        run = self.exact().run
+        return NetworkPolicy(self.model, run.coding, run.policy, run.masked)(states)
+
+    def cost_to_go(self, states: States) -> Floats:
+        """The learned value, for use as a terminal value."""
+        run = self.exact().run
+        if run.value is None:
+            raise InputError(f"{run.description['algo']} learns no value, only a policy.")
+        return NetworkValue(self.model, run.coding, run.value)(states)
+
+    def exact(self) -> Self:
+        if self.run.policy.lstm is not None or isinstance(self.model, Opaque):
+            raise InputError(
+                "This network has a memory or reads raw observations, so it is no function of the "
+                "state. It can play episodes, but cannot be simulated or evaluated exactly."
+            )
+        return self
+
+    def _controls(self, observations: Array) -> Controls:
+        run, legal = self.run, None
+        self._stage += 1
+        if self._memory is None or len(self._memory) != len(observations):
+            self._memory = run.policy.blank_memory(len(observations))
+        if run.masked:
+            legal = self._legal(observations)
+        return run.coding.controls(run.policy(run.coding.inputs(observations), self._memory), legal)
+
+    def _legal(self, observations: Array) -> Mask:
+        return self.model.legal(self.model.state_of(observations))
+
+
+class TrainedAgent(NetworkAgent):
+    """Plays a policy that `rollahead train` saved. It needs no torch.
+
+    Args:
+        path: The run's folder.
+    """
+
+    def __init__(
+        self, model: Model, path: str | os.PathLike[str] | None = None, *, seed: int = 0
+    ) -> None:
+        super().__init__(model, seed)
+        if path is None:
+            raise InputError("trained needs the folder of a training run: trained:path=DIR.")
+        home, raw = folder.as_folder(path), tuning_of(model).raw_space
+        if folder.read_description(home)["raw"] and raw is not None:
+            self.model = Opaque(raw, model.control_space)
+        self.run = folder.read(home, self.model.observation_space, model.control_space)
+        check_features(self.run, model, home)
+
+
+def check_features(run: Run, model: Model, home: object) -> None:
+    learned, here = run.coding.control_features, tuning_of(model).control_features
+    if learned is not None and (here is None or not np.array_equal(learned, here)):
+        raise InputError(
+            f"{home} was trained for other controls, such as another word list, with options "
+            f"{run.description['env_options']}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Predicting:
+    """Anything with Stable-Baselines3's `predict`, as a batch policy."""
+
+    model: Model
+    predictor: Any
+
+    def __call__(self, states: States) -> Controls:
+        space = self.model.control_space
+        actions, memory = self.predictor.predict(self.model.observe(states), deterministic=True)
+        if memory is not None:
+            raise InputError("A base policy cannot have a memory, and this one returns a state.")
+        dtype = np.float64 if isinstance(space, spaces.Box) else np.int64
+        return np.asarray(actions, dtype).reshape(len(states), *space.shape)  # type: ignore[misc]
+
+
+def as_policy(model: Model, source: Any) -> Policy:
+    """A base policy from a run's folder, or from any object with `predict`."""
+    if isinstance(source, str | os.PathLike):
+        return TrainedAgent(model, source).exact()
+    for name, ours in (("observation", model.observation_space), ("action", model.control_space)):
+        theirs = getattr(source, f"{name}_space", ours)
+        if theirs.shape != ours.shape or getattr(theirs, "n", 0) != getattr(ours, "n", 0):
+            raise InputError(f"The base policy's {name}s are {theirs}, and the problem's {ours}.")
+    return Predicting(model, source)
+
+
+def as_value(model: Model, source: str | os.PathLike[str]) -> Value:
+    """A terminal value from a run's folder."""
+    value = TrainedAgent(model, source).cost_to_go
+    value(model.initial(np.random.default_rng(0), 1))  # refuse now if the run has none
+    return value

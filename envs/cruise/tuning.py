@@ -1,0 +1,35 @@
+"""What learning agents are told about cruise control."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.learnable import Settings, Tuning
+from .kernels import PAST
+
+if TYPE_CHECKING:
+    from .model import CruiseControl
+
+SETTINGS: Settings = {
+    "actor-critic": {
+        "steps": 5_000_000,
+        "n_envs": 256,
+        "n_steps": 32,
+        "gamma": 0.8,
+        "gae_lambda": 0.8,
+        "log_std_init": -2.0,
+        "learning_rate": 2e-3,
+    },
+    "ars": {"steps": 20_000_000, "learning_rate": 0.01, "delta_std": 0.02},
+}
+
+
+def of(model: "CruiseControl") -> Tuning:
+    """Random play leaves the target far behind, so its observations are not typical."""
+    lows, highs = np.array(model.rules.lows), np.array(model.rules.highs)
+    (a, b, target), widths = (lows + highs) / 2, np.maximum(highs - lows, 1e-3)
+    speed, error, throttle = (target, widths[2] + b), (0, b / 5), ((1 - a) * target / b, 0.2)
+    entries = [speed, speed, error, *[error] * PAST, *[throttle] * PAST, (0.5, 3)]
+    entries += [(a, widths[0] / 3), (b, widths[1] / 3)] * model.has_readings
+    centre, spread = np.array(entries).T
+    return Tuning(SETTINGS, (centre, spread))

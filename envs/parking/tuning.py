@@ -1,0 +1,29 @@
+"""What learning agents are told about parking."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core.learnable import Settings, Tuning
+from .kernels import BELIEF
+
+if TYPE_CHECKING:
+    from .model import Parking
+
+SETTINGS: Settings = {
+    "actor-critic": {
+        "steps": 2_000_000,
+        "n_envs": 256,
+        "n_steps": 32,
+        "gamma": 1.0,
+        "ent_coef": 0.02,
+        "learning_rate": 3e-3,
+    },
+    "ars": {"n_envs": 256, "steps": 10_000_000, "learning_rate": 0.2, "delta_std": 0.3},
+}
+RAW = spaces.Box(0, 1, (BELIEF + 1,), np.float32)
+
+
+def of(model: "Parking") -> Tuning:
+    return Tuning(SETTINGS, raw_space=RAW)
