@@ -1,0 +1,38 @@
+"""Smooth lines of any width, which pygame lacks."""
+
+import math
+
+import numpy as np
+
+from ..core.jit import kernel
+from ..core.types import Array, Floats
+
+
+@kernel
+def stroke(pixels: Array, points: Floats, red: int, green: int, blue: int, width: float) -> None:
+    """Paint a polyline with round joints. A pixel is covered by its distance from the line."""
+    rows, columns, _ = pixels.shape
+    reach = width / 2 + 0.5
+    covered = np.zeros((rows, columns), np.uint8)  # so that no joint is painted twice
+    for k in range(len(points) - 1):
+        x0, y0 = points[k, 0], points[k, 1]
+        dx, dy = points[k + 1, 0] - x0, points[k + 1, 1] - y0
+        if not abs(x0) + abs(y0) + abs(dx) + abs(dy) < 1e9:
+            continue
+        inverse = 1 / (dx * dx + dy * dy + 1e-12)
+        top, bottom = y0 + min(dy, 0) - reach, y0 + max(dy, 0) + reach
+        for y in range(max(0, math.ceil(top)), min(rows, int(bottom) + 1)):
+            near, far = 0.0, dx
+            if abs(dy) > reach:  # only a part of the segment is near this row
+                near = dx * min(max((y - reach - y0) / dy, 0), 1)
+                far = dx * min(max((y + reach - y0) / dy, 0), 1)
+            left, right = x0 + min(near, far) - reach, x0 + max(near, far) + reach
+            for x in range(max(0, math.ceil(left)), min(columns, int(right) + 1)):
+                along = min(max(((x - x0) * dx + (y - y0) * dy) * inverse, 0), 1)
+                distance = math.sqrt((x - x0 - along * dx) ** 2 + (y - y0 - along * dy) ** 2)
+                cover, before = int(255 * min(reach - distance, 1)), int(covered[y, x])
+                if cover > before:
+                    share, covered[y, x] = (cover - before) / (255 - before), cover
+                    pixels[y, x, 0] = red * share + pixels[y, x, 0] * (1 - share) + 0.5
+                    pixels[y, x, 1] = green * share + pixels[y, x, 1] * (1 - share) + 0.5
+                    pixels[y, x, 2] = blue * share + pixels[y, x, 2] * (1 - share) + 0.5
