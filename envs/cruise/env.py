@@ -1,7 +1,10 @@
 """The Gymnasium environment of cruise control."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ...core.agent import Decision
+from ...core.types import Array
 from ..adapter import ProblemEnv
 from ..world import World
 from .kernels import SPEED, TARGET, A, B
@@ -17,6 +20,7 @@ class CruiseControlEnv(ProblemEnv[CruiseControl]):
     metadata = ProblemEnv.metadata | {"render_fps": 20}
     model_class, world_class = CruiseControl, World[CruiseControl]
     line_up = ("pid", "adaptive-lqr", "adaptive-rollout", "belief-lookahead", "oracle")
+    watched = ("pid", "adaptive-rollout")
     episodes = 300
 
     def as_text(self) -> str:
@@ -27,3 +31,8 @@ class CruiseControlEnv(ProblemEnv[CruiseControl]):
         from .view import draw
 
         return draw(self)
+
+    def draw_reasoning(self, decision: Decision | None, estimates: Sequence[Array]) -> "Canvas":
+        from .view import draw
+
+        return draw(self, estimates)

@@ -1,55 +1,74 @@
 """The picture of cruise control: the car, its speed, and the parameters that it cannot see."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..canvas import BLUE, FAINT, GREY, HEADER, INK, MARGIN, ORANGE, PAPER, SKY, Canvas
-from ..chart import Chart
+from ...core.types import Array
+from ..canvas import BLUE, FAINT, GREEN, GREY, HEADER, INK, MARGIN, ORANGE, PAPER, SKY, Canvas
+from ..chart import Chart, axis_length
 from .kernels import SPEED, TARGET, THROTTLES, A, B
+
+import pygame  # isort: skip  (after the canvas, which silences its banner)
 
 if TYPE_CHECKING:
     from .env import CruiseControlEnv
 
-WIDTH, HEIGHT, LEFT = 640, 580, 70
-ROAD = HEADER + 56
+WIDTH, HEIGHT, LEFT = 580, 560, 70
+ROAD = HEADER + 44
 
 
-def draw(env: "CruiseControlEnv") -> Canvas:
+def draw(env: "CruiseControlEnv", estimates: Sequence[Array] = ()) -> Canvas:
     rules, states = env.model.rules, np.array([moment.state for moment in env.history])
     canvas = Canvas(WIDTH, HEIGHT, "Cruise control", env.status())
     _road(canvas, states[-1, SPEED], states[-1, TARGET], distance=states[:, SPEED].sum())
 
-    a, b, target = np.column_stack([rules.lows, rules.highs])
-    panels = (
-        ("speed", 130, states[:, SPEED], target, BLUE),
-        ("control u", 50, states[1:, THROTTLES], np.array([-1.0, 1.0]), BLUE),
-        ("a: the share of speed that is kept (hidden)", 50, states[:, A], a, INK),
-        ("b: the engine's power (hidden)", 50, states[:, B], b, INK),
-    )
-    top = ROAD + 42
-    for label, height, values, span, colour in panels:
-        box = LEFT, top, WIDTH - LEFT - MARGIN, height
-        chart = Chart(canvas, box, label, rules.horizon, (values, span))
-        if label == "speed":
-            chart.curve(states[:, TARGET], ORANGE, held=True)
-        chart.curve(values, colour, held=label != "speed")
-        top += height + 26
-    chart.label_stages()
-    canvas.legend({"car": BLUE, "target speed": ORANGE, "true parameter": INK})
+    def chart(label: str, top: int, height: int, *values: Array) -> Chart:
+        box = LEFT, ROAD + top, WIDTH - LEFT - MARGIN, height
+        return Chart(canvas, box, label, axis_length(len(states), rules.horizon), values)
+
+    a, b, _ = np.array([rules.lows, rules.highs]).T
+    speed = chart("speed", 38, 110, states[:, SPEED], states[:, TARGET, None] + (-1, 1))
+    speed.curve(states[:, TARGET], ORANGE, held=True, width=3)
+    speed.curve(states[:, SPEED], BLUE, width=1.5)
+    chart("control u", 174, 46, np.array([-1, 1])).curve(states[1:, THROTTLES], BLUE, width=1.5)
+    hidden = (A, "a: the share of speed that is kept", 246, a), (B, "b: the engine's power", 332, b)
+    for index, label, top, span in hidden:
+        parameter = chart(label, top, 60, span)
+        parameter.curve(states[:, index], INK, held=True)
+        if estimates:
+            parameter.curve(np.array([estimate[index] for estimate in estimates]), GREEN)
+    parameter.label_stages()
+    legend = {"car": BLUE, "target": ORANGE, "hidden truth": INK}
+    canvas.legend(legend | {"the agent's estimate": GREEN} if estimates else legend)
     return canvas
 
 
 def _road(canvas: Canvas, speed: float, target: float, distance: float) -> None:
-    canvas.box((MARGIN, ROAD), (WIDTH - 2 * MARGIN, 12), FAINT)
-    for mark in range(0, WIDTH - 2 * MARGIN, 60):
-        left = MARGIN + (mark - 0.8 * distance) % (WIDTH - 2 * MARGIN)
-        canvas.box((left, ROAD + 5), (24, 2), PAPER)
-    canvas.box((130, ROAD - 46), (56, 26), BLUE, radius=12)
-    canvas.box((140, ROAD - 41), (38, 12), SKY, radius=5)
-    canvas.box((108, ROAD - 30), (108, 22), BLUE, radius=8)
-    for wheel in (132, 192):
-        canvas.disc((wheel, ROAD - 9), 9, INK)
-        canvas.disc((wheel, ROAD - 9), 3, GREY)
-    canvas.text(f"speed {speed:.4g}", (270, ROAD - 24), size=28, colour=BLUE, anchor="midleft")
-    canvas.text(f"target {target:.4g}", (440, ROAD - 24), size=28, colour=ORANGE, anchor="midleft")
+    length = WIDTH - 2 * MARGIN
+    canvas.box((MARGIN, ROAD), (length, 10), FAINT)
+    for mark in range(0, length, 60):
+        left = MARGIN + (mark - 0.8 * distance) % length
+        canvas.box((left, ROAD + 4), (24, 2), PAPER)
+    canvas.stamp(_car, (LEFT + 50, ROAD - 19), (100, 40))
+    for label, left, colour in (
+        (f"speed {speed:.4g}", 210, BLUE),
+        (f"target {target:.4g}", 390, INK),
+    ):
+        canvas.text(label, (left, ROAD - 19), size=25, colour=colour, anchor="midleft", bold=True)
+
+
+def _car(surface: pygame.Surface) -> None:
+    unit = surface.width // 100
+
+    def scaled(*points: tuple[int, int]) -> list[tuple[int, int]]:
+        return [(x * unit, y * unit) for x, y in points]
+
+    pygame.draw.polygon(surface, BLUE, scaled((14, 16), (27, 1), (60, 1), (77, 16)))
+    pygame.draw.rect(surface, BLUE, scaled((0, 14), (100, 18)), border_radius=7 * unit)
+    pygame.draw.polygon(surface, SKY, scaled((22, 14), (29, 4), (42, 4), (42, 14)))
+    pygame.draw.polygon(surface, SKY, scaled((46, 14), (46, 4), (58, 4), (69, 14)))
+    for wheel in scaled((23, 31), (77, 31)):
+        pygame.draw.circle(surface, INK, wheel, 9 * unit)
+        pygame.draw.circle(surface, GREY, wheel, 4 * unit)

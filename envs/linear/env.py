@@ -1,11 +1,12 @@
 """The Gymnasium environment of a linear-quadratic problem."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...core import matrices
+from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, Controls, Floats, Mask, States
 from ..adapter import ProblemEnv
@@ -56,6 +57,7 @@ class LinearQuadraticEnv(ProblemEnv[LinearQuadratic]):
     metadata = ProblemEnv.metadata | {"render_fps": 10}
     model_class, world_class = LinearQuadratic, System
     line_up: tuple[str, ...] = ("base", "rollout", "mpc", "optimal")
+    watched = ("base", "mpc")
     episodes = 1000
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
@@ -78,3 +80,8 @@ class LinearQuadraticEnv(ProblemEnv[LinearQuadratic]):
         from .view import draw
 
         return draw(self)
+
+    def draw_reasoning(self, decision: Decision | None, estimates: Sequence[Array]) -> "Canvas":
+        from .view import draw
+
+        return draw(self, decision, estimates)

@@ -1,50 +1,78 @@
 """The picture of a linear-quadratic problem: states and controls over time, with their bounds."""
 
-from itertools import cycle
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..canvas import GREY, HEADER, MARGIN, RED, SERIES, Canvas
-from ..chart import Chart
+from ...core.agent import Decision, Plan
+from ...core.types import Array, Floats
+from ..canvas import BLUE, GREY, HEADER, MARGIN, RED, SERIES, SILVER, Canvas, tint
+from ..chart import Chart, axis_length
 
 if TYPE_CHECKING:
     from .env import LinearQuadraticEnv
 
-WIDTH, HEIGHT, LEFT = 640, 480, 70
-SHOWN = 12  # the first states, and the first controls
+WIDTH, HEIGHT, LEFT = 580, 460, 70
+SHOWN = len(SERIES)  # the first states, and the first controls
 
 
-def draw(env: "LinearQuadraticEnv") -> Canvas:
+def draw(
+    env: "LinearQuadraticEnv", decision: Decision | None = None, estimates: Sequence[Array] = ()
+) -> Canvas:
     model, linear, history = env.model, env.model.linear, env.history
-    n, m = min(SHOWN, model.size), min(SHOWN, model.inputs)
-    x = np.array([moment.state[:n] for moment in history])
-    u = np.array([moment.control[:m] for moment in history[1:]]).reshape(-1, m)
-    x_bounds = np.r_[linear.state_min[:n], linear.state_max[:n]]
-    u_bounds = np.r_[linear.control_min[:m], linear.control_max[:m]]
+    n, m, now = min(SHOWN, model.size), min(SHOWN, model.inputs), len(history) - 1
+    x = np.array([moment.state for moment in history])[:, :n]
+    u = np.array([moment.control for moment in history[1:]]).reshape(-1, model.inputs)[:, :m]
+    x_plan, u_plan = np.empty((0, n)), np.empty((0, m))
+    if isinstance(decision, Plan):
+        x_plan, u_plan = decision.trajectory[:, :n], decision.planned_controls[:, :m]
 
     canvas = Canvas(WIDTH, HEIGHT, "Linear-quadratic control", env.status())
-    width, stages = WIDTH - LEFT - MARGIN, linear.horizon
-    boxes = (LEFT, HEADER + 20, width, 190), (LEFT, HEADER + 240, width, 110)
-    states = Chart(
-        canvas, boxes[0], _label("state x", model.size), stages, (x, x_bounds, linear.target[:n])
-    )
-    controls = Chart(canvas, boxes[1], _label("control u", model.inputs), stages, (u, u_bounds))
+    width, stages = WIDTH - LEFT - MARGIN, axis_length(now + len(x_plan), linear.horizon)
+    x_bounds = _within_sight(np.array([linear.state_min[:n], linear.state_max[:n]]), x, x_plan)
+    u_bounds = _within_sight(np.array([linear.control_min, linear.control_max])[:, :m], u, u_plan)
+    box, label = (LEFT, HEADER + 18, width, 190), _label("state x", model.size)
+    states = Chart(canvas, box, label, stages, (x, x_plan, x_bounds, linear.target[:n]))
+    box, label = (LEFT, HEADER + 236, width, 100), _label("control u", model.inputs)
+    controls = Chart(canvas, box, label, stages, (u, u_plan, u_bounds))
     controls.label_stages()
-    for target in np.unique(linear.target[:n]):
-        states.level(target, GREY)
-    for chart, bounds in ((states, x_bounds), (controls, u_bounds)):
-        for bound in np.unique(bounds):
-            chart.level(bound, RED)
-    for values, colour in zip(x.T, cycle(SERIES)):
-        states.curve(values, colour)
-        canvas.disc(states.point(len(x) - 1, values[-1]), 3, colour)
-    for values, colour in zip(u.T, cycle(SERIES)):
-        controls.curve(values, colour, held=True)
 
-    entries = {f"entry {i}": SERIES[i] for i in range(max(n, m))} if 1 < max(n, m) <= 4 else {}
-    canvas.legend(entries | {"target": GREY, "bound": RED})
+    for target in set(linear.target[:n].tolist()):
+        states.level(target, GREY)
+    for values in np.array([estimate[:n] for estimate in estimates]).T:
+        states.curve(values, SILVER, width=3.5)
+    _entries(states, x, x_plan, x_bounds, now, held=False)
+    _entries(controls, u, u_plan, u_bounds, now, held=True)
+    for value, colour in zip(x[-1], SERIES, strict=False):
+        states.marker(now, value, colour)
+
+    legend = {f"#{i}": SERIES[i] for i in range(max(n, m))} if max(n, m) > 1 else {}
+    legend |= {"target": GREY, "bound": RED} | ({"plan": tint(BLUE, 0.45)} if len(x_plan) else {})
+    canvas.legend(legend | {"estimate": SILVER} if estimates else legend)
     return canvas
+
+
+def _within_sight(bounds: Floats, past: Floats, plan: Floats) -> Floats:
+    """A bound far from anything that happens would flatten the curves, so it becomes NaN."""
+    reach = max(abs(past).max(initial=0), abs(plan).max(initial=0))
+    return np.where(abs(bounds) <= 3 * reach, bounds, np.nan)
+
+
+def _entries(
+    chart: Chart, past: Floats, plan: Floats, bounds: Floats, now: int, held: bool
+) -> None:
+    """Each entry's bounds, past and plan. A bound that only some entries have names them."""
+    for bound in set(bounds[np.isfinite(bounds)].tolist()):
+        chart.level(bound, RED)
+        if not (owners := (bounds == bound).any(axis=0)).all():
+            names = " ".join(f"#{i}" for i in np.flatnonzero(owners))
+            at = chart.left + chart.width - 4, chart.point(0, bound)[1]
+            chart.canvas.text(f"bound of {names}", at, size=16, colour=RED, anchor="bottomright")
+    for values, planned, colour in zip(past.T, plan.T, SERIES, strict=False):
+        if len(planned):
+            chart.forecast(planned, colour, first=now, held=held)
+        chart.curve(values, colour, held=held)
 
 
 def _label(name: str, count: int) -> str:

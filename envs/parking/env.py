@@ -1,12 +1,13 @@
 """The Gymnasium environment of parking."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
 from ...core import checks
+from ...core.agent import Decision
 from ...core.types import Array, Controls, Floats, Mask, States
 from ..adapter import ProblemEnv
 from ..world import World
@@ -16,6 +17,7 @@ from .model import Parking
 
 if TYPE_CHECKING:
     from ..canvas import Canvas
+    from ..watching import Hand
 
 
 class Street(World[Parking]):
@@ -51,12 +53,14 @@ class Street(World[Parking]):
 class ParkingEnv(ProblemEnv[Parking]):
     """A driver who sees one spot at a time must park cheaply before a deadline."""
 
+    metadata = ProblemEnv.metadata | {"render_fps": 2}
     model_class, world_class = Parking, Street
     line_up = ("base", "base:policy=threshold", "rollout", "rollout:lookahead=4")
+    watched = ("base", "rollout")
     episodes = 2000
 
     def status(self) -> str:
-        return f"{super().status()}, {self.state[LEFT]:.0f} actions left"
+        return super().status() + f", {self.state[LEFT]:.0f} actions left" * (not self.done)
 
     def as_text(self) -> str:
         state, free = self.state, self.history[-1].truth
@@ -73,3 +77,13 @@ class ParkingEnv(ProblemEnv[Parking]):
         from .view import draw
 
         return draw(self)
+
+    def draw_reasoning(self, decision: Decision | None, estimates: Sequence[Array]) -> "Canvas":
+        from .view import draw
+
+        return draw(self, None if decision is None else decision.action)
+
+    def hand(self) -> "Hand":
+        from .hand import Wheel
+
+        return Wheel(self)

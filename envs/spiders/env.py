@@ -1,10 +1,11 @@
 """The Gymnasium environment of spiders and flies."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, States
 from ..adapter import ProblemEnv
@@ -13,6 +14,7 @@ from .model import SpidersAndFlies
 
 if TYPE_CHECKING:
     from ..canvas import Canvas
+    from ..watching import Hand
 
 
 class Grid(World[SpidersAndFlies]):
@@ -49,6 +51,8 @@ class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
     model_class, world_class = SpidersAndFlies, Grid
     line_up = ("base", "multiagent-rollout")
     episodes = 400
+    by_hand: ClassVar = {"size": 8, "spiders": 3, "flies": 3}
+    """The options of `rollahead play`, unless it is given others."""
 
     def pieces(self) -> tuple[list[list[int]], list[list[int]]]:
         """The cells of the spiders, and of the free flies."""
@@ -68,3 +72,13 @@ class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
         from .view import draw
 
         return draw(self)
+
+    def draw_reasoning(self, decision: Decision | None, estimates: Sequence[Array]) -> "Canvas":
+        from .view import draw
+
+        return draw(self) if decision is None else draw(self, decision.action, decision.base_action)
+
+    def hand(self) -> "Hand":
+        from .hand import SpiderHand
+
+        return SpiderHand(self)

@@ -1,13 +1,14 @@
 """The Gymnasium environment of Wordle."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...core.agent import Decision
 from ...core.errors import InputError
-from ...core.types import Array, Controls, Floats, Mask, States
+from ...core.types import Array, Controls, Floats, Ints, Mask, States
 from ..adapter import Moment, ProblemEnv
 from ..world import World
 from .model import Wordle
@@ -15,6 +16,7 @@ from .wordlists import normalise
 
 if TYPE_CHECKING:
     from ..canvas import Canvas
+    from ..watching import Hand
 
 
 class Secret(World[Wordle]):
@@ -44,6 +46,7 @@ class Secret(World[Wordle]):
 class WordleEnv(ProblemEnv[Wordle]):
     """Find a secret word in as few guesses as possible."""
 
+    metadata = ProblemEnv.metadata | {"render_fps": 1}
     model_class, world_class = Wordle, Secret
     line_up = ("base", "rollout")
     episodes = 400
@@ -68,7 +71,13 @@ class WordleEnv(ProblemEnv[Wordle]):
         if self.done:
             answer = self.model.lexicon.answers[self.history[0].truth]
             return f"{super().status()}: the word was {answer.upper()}"
-        return f"{super().status()}, candidates: {len(self.model.candidates(self.state)):,}"
+        return f"{super().status()}, candidates: {len(self.candidates()):,}"
+
+    def candidates(self) -> Ints:
+        """The answers that still fit, as indices into `model.lexicon.answers`."""
+        return np.flatnonzero(
+            np.unpackbits(self.state[: self.model.layout.left], bitorder="little")
+        )
 
     def as_text(self) -> str:
         rows = (f"{word.upper()}  {feedback or 'illegal'}" for word, feedback in self.board())
@@ -78,6 +87,16 @@ class WordleEnv(ProblemEnv[Wordle]):
         from .view import draw
 
         return draw(self)
+
+    def draw_reasoning(self, decision: Decision | None, estimates: Sequence[Array]) -> "Canvas":
+        from .view import draw
+
+        return draw(self, "" if decision is None else self.words[decision.action])
+
+    def hand(self) -> "Hand":
+        from .hand import Typist
+
+        return Typist(self)
 
     def _feedback(self, before: Moment, after: Moment) -> str:
         lexicon = self.model.lexicon

@@ -1,35 +1,80 @@
-"""The picture of Wordle."""
+"""The picture of Wordle: the board, and the answers that still fit it."""
 
+import functools
 from typing import TYPE_CHECKING
 
-from ..canvas import BLUE, FAINT, FOOTER, GREY, HEADER, INK, MARGIN, ORANGE, PAPER, RED, Canvas
+from ...core.types import Array
+from ..canvas import (
+    BLUE,
+    FAINT,
+    FOOTER,
+    GREEN,
+    GREY,
+    HEADER,
+    INK,
+    MARGIN,
+    ORANGE,
+    PAPER,
+    RED,
+    Canvas,
+)
 
 if TYPE_CHECKING:
     from .env import WordleEnv
 
 TILES = {"G": (BLUE, PAPER), "Y": (ORANGE, INK), "B": (GREY, PAPER), "": (RED, PAPER)}
 SHOWN = 10  # a longer game scrolls
+LINE = 20  # the height of a row of candidates
 
 
-def draw(env: "WordleEnv") -> Canvas:
-    model, board = env.model, env.board()[-SHOWN:]
+def draw(env: "WordleEnv", pending: str = "", *, listed: bool = True) -> Canvas:
+    """`pending` is the next guess, or its start. Unless `listed`, candidates are only counted."""
+    model = env.model
     length, rows = model.lexicon.length, min(SHOWN, model.max_guesses)
-    pitch = min(64, 960 // length)
-    width = max(480, length * pitch + 2 * MARGIN)
+    pitch = min(52, 720 // length)
+    board, column = length * pitch, 9 * length + 14
+    width = max(520, board + max(200, column) + 3 * MARGIN)
     title = "Wordle, hard mode" if model.hard else "Wordle"
-    canvas = Canvas(width, HEADER + rows * pitch + FOOTER, title, env.status())
-    for row in range(rows):
-        for place in range(length):
-            left, top = (width - length * pitch) / 2 + place * pitch, HEADER + row * pitch
-            corner, size = (left + 3, top + 3), (pitch - 6, pitch - 6)
-            if row >= len(board):
-                canvas.box(corner, size, FAINT, radius=pitch // 8, outline=2)
-                continue
-            word, feedback = board[row]
-            fill, ink = TILES[feedback[place : place + 1]]
-            canvas.box(corner, size, fill, radius=pitch // 8)
-            centre = left + pitch / 2, top + pitch / 2 + 1
-            canvas.text(word[place].upper(), centre, size=2 * pitch // 3, colour=ink)
-    legend = {"right place": BLUE, "elsewhere": ORANGE, "absent": GREY}
+    height = max(rows * pitch, 6 * LINE)
+    canvas = Canvas(width, HEADER + height + FOOTER, title, env.status())
+
+    played: list[tuple[str, str | None]] = [*env.board(), *[(pending, None)] * (not env.done)]
+    for row, (word, feedback) in enumerate((played[-rows:] + [("", None)] * rows)[:rows]):
+        for place, letter in enumerate(word.ljust(length)):
+            tile = _tile(letter, feedback and feedback[place], pitch)
+            canvas.paste(tile, MARGIN + place * pitch, HEADER + row * pitch)
+    left = board + 2 * MARGIN
+    _candidates(canvas, env, (left, HEADER + 2, width - MARGIN - left, height), column, listed)
+    legend = {"right place": BLUE, "elsewhere": ORANGE, "absent": GREY, "next guess": GREEN}
     canvas.legend(legend | {"illegal": RED} if model.hard else legend)
     return canvas
+
+
+@functools.lru_cache(maxsize=256)
+def _tile(letter: str, colour: str | None, pitch: int) -> Array:
+    """Without a colour, it has not been played yet."""
+    side = pitch - max(2, pitch // 10)
+    tile = Canvas(side, side)
+    fill, ink = (FAINT if letter == " " else GREEN, INK) if colour is None else TILES[colour]
+    tile.box((0, 0), (side, side), fill, radius=pitch // 8, outline=2 * (colour is None))
+    tile.text(letter.upper(), (side / 2, side / 2), size=3 * pitch // 4, colour=ink, bold=True)
+    return tile.pixels()
+
+
+def _candidates(
+    canvas: Canvas, env: "WordleEnv", box: tuple[int, int, int, int], column: int, listed: bool
+) -> None:
+    left, top, width, height = box
+    words = env.candidates()
+    heading = "1 answer fits" if len(words) == 1 else f"{len(words):,} answers fit"
+    canvas.text(heading, (left, top), anchor="topleft", bold=True)
+    if not listed:
+        return
+    across, down = max(1, width // column), height // LINE - 2
+    shown = [env.model.lexicon.answers[index] for index in words[: across * down]]
+    for index, word in enumerate(shown):
+        at = left + index % across * column, top + 4 + (1 + index // across) * LINE
+        canvas.text(word, at, anchor="topleft", room=column)
+    if more := len(words) - len(shown):
+        at = left, top + 4 + (1 + down) * LINE
+        canvas.text(f"and {more:,} more", at, colour=GREY, anchor="topleft")

@@ -1,0 +1,125 @@
+"""The assistant for a game of Wordle that is played elsewhere."""
+
+import re
+from collections.abc import Sequence
+
+from rollahead import InputError, Wordle, make_agent
+from rollahead.envs.wordle.notebook import Notebook, Row, read_feedback
+
+HELP = """\
+After each guess, type its feedback: G right place, Y elsewhere, B absent.
+  {feedback:{width}}  the feedback on the suggested guess
+  {both:{width}}  on a guess of your own
+  {numbered:{width}}  correct guess 2
+  undo, new, quit
+"""
+SHOWN = 8
+
+
+class Assistant:
+    def __init__(self, model: Wordle, spec: str) -> None:
+        self.start, self.spec = Notebook(model), spec
+        self.notebook, self.suggestion = self.start, ""
+        self._agent = make_agent(spec, model)
+
+    @property
+    def over(self) -> bool:
+        return self.notebook.solved or len(self.notebook.rows) == self.start.model.max_guesses
+
+    def advise(self) -> str:
+        notebook, model = self.notebook, self.notebook.model
+        if notebook.solved:
+            return f"Solved in {len(notebook.rows)}. Type new for another game, or quit."
+        words = notebook.candidates()
+        lines = [f"{_count(words, 'answer')}: {_some(words)}"]
+        if self.over:
+            return f"{lines[0]}\nNo guesses are left. Type undo, new or quit."
+        if self._agent.model is not model:
+            self._agent = make_agent(self.spec, model)
+        # An opener is the first decision of an episode, so later turns must not look like one.
+        self._agent.reset(0)
+        if notebook.rows and getattr(self._agent, "opener", None) is not None:
+            self._agent.decide(model.observe(notebook.state)[0])
+        decision = self._agent.decide(model.observe(notebook.state)[0])
+        self.suggestion = model.describe(decision.action)
+        lines.append(f"Guess {len(notebook.rows) + 1}: try {self.suggestion.upper()}")
+        if len(words) > 1 and len(decision.q_factors):
+            best = decision.q_factors.argsort(kind="stable")[:4]
+            costs = (
+                f"{model.describe(decision.controls[i])} {decision.q_factors[i]:.3f}" for i in best
+            )
+            lines[-1] += f"   (expected cost from here: {', '.join(costs)})"
+        return "\n".join(lines)
+
+    def hear(self, line: str) -> None:
+        """Raises `InputError`, and changes nothing, if the line cannot be right."""
+        match re.split(r"[\s,:=]+", line.strip().lower()):
+            case ["undo"]:
+                self.notebook = self.notebook.with_rows(self.notebook.rows[:-1])
+            case ["new"]:
+                self.notebook = self.start
+            case ["rare"]:
+                self.notebook = self.notebook.with_rare_words()
+            case [number, word, feedback] if number.isdecimal():
+                if not 1 <= int(number[:9]) <= len(self.notebook.rows):
+                    raise InputError(f"There is no guess {number} to correct.")
+                self._write(int(number) - 1, word, feedback)
+            case [*_] if self.over:
+                raise InputError("The game is over. Type undo, new or quit.")
+            case [word, feedback]:
+                self._write(len(self.notebook.rows), word, feedback)
+            case [feedback]:
+                self._write(len(self.notebook.rows), self.suggestion, feedback)
+            case _:
+                raise InputError("Type the feedback, or a guess and its feedback.")
+
+    def _write(self, index: int, word: str, feedback: str) -> None:
+        rows = [*self.notebook.rows]
+        rows[index : index + 1] = [Row(word, read_feedback(feedback, self.start.model))]
+        written = self.notebook.with_rows(rows)
+        if not written.solved and not written.candidates():
+            raise InputError(_no_fit(written))
+        self.notebook = written
+
+
+def converse(model: Wordle, spec: str) -> None:
+    assistant, length = Assistant(model, spec), model.lexicon.length
+    feedback = ("BYBBG" * length)[:length]
+    both = f"{model.lexicon.answers[len(model.lexicon.answers) // 2]} {feedback}"
+    print(HELP.format(feedback=feedback, both=both, numbered=f"2 {both}", width=len(both) + 2))
+    print(assistant.advise())
+    while True:
+        try:
+            line = input("> ").strip()
+        except EOFError:
+            return
+        if line.lower() in ("quit", "exit", "q"):
+            return
+        try:
+            if line:
+                assistant.hear(line)
+                print(assistant.advise())
+        except InputError as error:
+            print(error)
+
+
+def _no_fit(notebook: Notebook) -> str:
+    lines = ["No word in the list of answers fits this feedback, so it was not kept:"]
+    lines += [
+        f"  {i} {word.upper()} {colours}" for i, (word, colours) in enumerate(notebook.rows, 1)
+    ]
+    lines.append("Type it again, or correct an earlier guess as NUMBER WORD FEEDBACK.")
+    if rare := notebook.with_rare_words().candidates():
+        lines.append(f"If it is all right: {_count(rare, 'rarer word')}: {_some(rare)}.")
+        lines.append(
+            "Type rare to count every allowed guess as an answer, then the feedback again."
+        )
+    return "\n".join(lines)
+
+
+def _count(words: Sequence[str], noun: str) -> str:
+    return f"1 {noun} fits" if len(words) == 1 else f"{len(words):,} {noun}s fit"
+
+
+def _some(words: Sequence[str]) -> str:
+    return ", ".join(words[:SHOWN]) + ", ..." * (len(words) > SHOWN)

@@ -1,0 +1,82 @@
+"""Saving an episode as a GIF, or its end as a PNG. No display is needed."""
+
+import io
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from rollahead import InputError
+from rollahead.core import files, look
+from rollahead.core.types import Array
+from rollahead.envs.canvas import tint
+
+from . import scene
+from .run import Run, play_through
+
+MAX_FRAMES = 300
+PAUSE = 2500  # milliseconds on the last frame
+
+
+class Still:
+    """A frame, compressed to about a fiftieth."""
+
+    def __init__(self, pixels: Array) -> None:
+        self._shape, self._data = pixels.shape, zlib.compress(pixels.data, 1)
+
+    def pixels(self) -> Array:
+        return np.frombuffer(zlib.decompress(self._data), np.uint8).reshape(self._shape)
+
+
+def check_path(path: Path) -> None:
+    if path.suffix.lower() not in (".gif", ".png"):
+        raise InputError(f"Cannot write {path}: the name must end in .gif or .png.")
+    files.check_writable(path)
+
+
+def save(path: Path, runs: Sequence[Run], seed: int, fps: float) -> None:
+    content = io.BytesIO()
+    if path.suffix.lower() == ".png":
+        for _ in play_through(runs, seed):
+            pass
+        Image.fromarray(scene.frame(runs)).save(content, "PNG")
+    else:
+        _write_gif(content, _shoot(runs, seed), fps)
+    files.write_atomically(path, content.getvalue())
+
+
+def _shoot(runs: Sequence[Run], seed: int) -> list[Still]:
+    """A long episode keeps every second stage, or every fourth, and so on, and always its last."""
+    stills, stride = [], 1
+    for stage in play_through(runs, seed):
+        if all(run.done for run in runs):
+            stills.append(Still(scene.frame(runs)))
+        elif stage % stride == 0:
+            stills.append(Still(scene.frame(runs)))
+            if len(stills) == MAX_FRAMES:
+                stills, stride = stills[::2], 2 * stride
+    return stills
+
+
+def _write_gif(file: io.BytesIO, stills: Sequence[Still], fps: float) -> None:
+    palette = _palette(stills[:: max(1, len(stills) // 3)])
+    images = (
+        Image.fromarray(still.pixels()).quantize(palette=palette, dither=Image.Dither.NONE)
+        for still in stills
+    )
+    beat = max(20, round(1000 / fps))  # browsers slow down anything quicker
+    durations = [beat] * (len(stills) - 1) + [max(beat, PAUSE)]
+    next(images).save(file, "GIF", save_all=True, append_images=images, duration=durations, loop=0)
+
+
+def _palette(samples: Sequence[Still]) -> Image.Image:
+    """One for all frames, so that nothing flickers: our own colours, and the frames' commonest."""
+    ours = (*look.SERIES, look.RED, look.GREY, look.SILVER, look.FAINT)
+    shades = [look.PAPER, *(tint(colour, step / 8) for colour in ours for step in range(1, 9))]
+    pixels = np.concatenate([still.pixels()[::2, ::2].reshape(1, -1, 3) for still in samples], 1)
+    common = Image.fromarray(pixels).quantize(46, Image.Quantize.FASTOCTREE).getpalette() or []
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([*np.ravel(shades).tolist(), *common[: 3 * 46]])
+    return palette

@@ -1,0 +1,123 @@
+"""The window of `watch`: a player over frames, which are made just ahead of it."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from . import scene
+from .film import Still
+from .run import Run, think
+from .screen import Background, Screen
+
+KEYS = {
+    "Space": "pause",
+    "→": "step",
+    "←": "back",
+    "↑ ↓": "speed",
+    "R": "restart",
+    "N": "next seed",
+    "Q": "quit",
+}
+AHEAD = 2
+KEPT = 2000  # frames to go back through
+SLOWEST, FASTEST = 0.1, 60.0
+
+
+class Reel:
+    """The frames of one episode. Agents think in the background, and all else runs here."""
+
+    def __init__(self, runs: Sequence[Run], seed: int, background: Background) -> None:
+        self.runs, self.seed, self._background = runs, seed, background
+        for run in runs:
+            run.begin(seed)
+        self.blank = scene.frame(runs)
+        """The start, before anyone has decided."""
+        self.stills: dict[int, Still] = {}
+        self.length, self.complete = 0, False
+        self._think()
+
+    def extend(self, wanted: int) -> None:
+        """Add a frame, if one is wanted and the agents have decided."""
+        if self.complete or self.length >= wanted or not self.thinking.done():
+            return
+        self.thinking.result()
+        self.stills[self.length] = Still(scene.frame(self.runs))
+        self.stills.pop(self.length - KEPT, None)
+        self.length, self.complete = self.length + 1, all(run.done for run in self.runs)
+        for run in self.runs:
+            run.act()
+        self._think()
+
+    def _think(self) -> None:
+        self.since = time.monotonic()
+        self.thinking = self._background.submit(partial(think, self.runs))
+
+
+class Player:
+    stage: int
+    """The one on the screen; -1 until the agents have first decided."""
+    _wanted: int
+    _since: float
+    _next_seed: int | None
+
+    def __init__(self, runs: Sequence[Run], seed: int, fps: float) -> None:
+        self.fps, self.paused, self._background = fps, False, Background()
+        self._begin(runs, seed)
+
+    def loop(self, screen: Screen) -> None:
+        while True:
+            for key in screen.pressed():
+                if key in ("q", "escape"):
+                    return
+                self.press(key)
+            self.tick()
+            screen.show(self.picture, self.status(), KEYS)
+
+    def press(self, key: str) -> None:
+        reel = self.reel
+        match key:
+            case "space":
+                self.paused, self._wanted = not self.paused, max(0, self.stage)
+            case "right":
+                self.paused, self._wanted = True, self._wanted + 1
+            case "left":
+                earliest = max(0, reel.length - KEPT)
+                self.paused, self._wanted = True, max(earliest, min(self._wanted, self.stage) - 1)
+            case "up" | "+" | "=":
+                self.fps = min(2 * self.fps, FASTEST)
+            case "down" | "-":
+                self.fps = max(self.fps / 2, SLOWEST)
+            case "r" if reel.length <= KEPT:
+                self._wanted = 0
+            case "r":
+                self._next_seed = reel.seed
+            case "n":
+                self._next_seed = reel.seed + 1
+
+    def tick(self) -> None:
+        if self._next_seed is not None and self.reel.thinking.done():
+            self._begin(self.reel.runs, self._next_seed)
+        reel, now = self.reel, time.monotonic()
+        if not self.paused and self._wanted == self.stage and now - self._since >= 1 / self.fps:
+            self._wanted += 1
+        if self._next_seed is None:
+            reel.extend(min(self._wanted, self.stage + 1) + AHEAD)
+        if reel.complete:
+            self._wanted = min(self._wanted, reel.length - 1)
+        if (stage := min(self._wanted, reel.length - 1)) != self.stage:
+            self.stage, self.picture, self._since = stage, reel.stills[stage].pixels(), now
+
+    def status(self) -> str:
+        reel, waited = self.reel, time.monotonic() - self.reel.since
+        if (self._wanted > self.stage or self._next_seed is not None) and waited > 0.5:
+            doing = f"thinking for {waited:.0f} s" + ", then paused" * self.paused
+        elif reel.complete and self.stage == reel.length - 1:
+            doing = "ended"
+        else:
+            doing = "paused" if self.paused else "playing"
+        return f"seed {reel.seed}, stage {max(0, self.stage):,}, {self.fps:.3g} a second, {doing}"
+
+    def _begin(self, runs: Sequence[Run], seed: int) -> None:
+        self.reel = Reel(runs, seed, self._background)
+        self.picture, self.stage, self._wanted, self._since = self.reel.blank, -1, 0, 0.0
+        self._next_seed = None

@@ -1,0 +1,105 @@
+"""An episode that goes one stage at a time, so that it can be drawn between deciding and acting."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from rollahead import Agent, Decision, ModelEnv, make_agent
+from rollahead.core.episodes import MAX_STEPS
+from rollahead.core.model import Observer
+from rollahead.core.types import Array, States
+from rollahead.environments import make_env
+
+
+class Step(NamedTuple):
+    action: Any
+    total: float
+    """The cost so far, this stage's included."""
+
+
+class Run:
+    """One agent in an environment of its own."""
+
+    def __init__(self, label: str, env: gym.Env[Any, Any], agent: Agent) -> None:
+        self.label, self.env, self.agent = label, env, agent
+
+    def begin(self, seed: int) -> None:
+        self.observation, _ = self.env.reset(seed=seed)
+        self.agent.reset(seed)
+        self.steps: list[Step] = []
+        self.estimates: list[Array] = []
+        self.decision: Decision | None = None
+        self.done = self.cut_off = False
+        if self.agent.observer is not None:
+            self.agent.observer = _Overheard(self.agent.observer, self)
+
+    @property
+    def cost(self) -> float:
+        return self.steps[-1].total if self.steps else 0.0
+
+    def act(self, action: Any = None) -> None:
+        """Carry out an action, by default the agent's."""
+        if self.done:
+            return
+        if action is None:
+            assert self.decision is not None
+            action = self.decision.action
+        self.observation, reward, terminated, truncated, _ = self.env.step(action)
+        weight = self.agent.model.discount ** len(self.steps)
+        self.steps.append(Step(action, self.cost - weight * float(reward)))
+        self.done = terminated or truncated or len(self.steps) == MAX_STEPS
+        self.cut_off = self.done and not terminated
+
+
+def new_run(env_name: str, options: dict[str, Any], spec: str, seed: int) -> Run:
+    env = make_env(env_name, options)
+    if not isinstance(env.unwrapped, ModelEnv):  # it draws only through render()
+        modes = [mode for mode in ("rgb_array", "ansi") if mode in env.metadata["render_modes"]]
+        if modes:
+            env.close()
+            env = make_env(env_name, options | {"render_mode": modes[0]})
+    run = Run(spec, env, make_agent(spec, env, seed))
+    run.label += " (privileged)" * run.agent.privileged
+    return run
+
+
+def default_agents(env: gym.Env[Any, Any]) -> Sequence[str]:
+    """A baseline, and the agent that improves on it."""
+    problem = env.unwrapped
+    return getattr(problem, "watched", getattr(problem, "line_up", ("random", "rollout"))[:2])
+
+
+def think(runs: Sequence[Run]) -> None:
+    """An episode that has ended keeps its last decision."""
+    for run in runs:
+        if not run.done:
+            run.decision = run.agent.decide(run.observation)
+
+
+def play_through(runs: Sequence[Run], seed: int) -> Iterator[int]:
+    """Yields each stage once every agent has decided, up to that at which all have ended."""
+    for run in runs:
+        run.begin(seed)
+    for stage in range(MAX_STEPS + 1):
+        think(runs)
+        yield stage
+        if all(run.done for run in runs):
+            return
+        for run in runs:
+            run.act()
+
+
+class _Overheard:
+    """An agent's estimator, with each stage's estimate noted down."""
+
+    def __init__(self, observer: Observer, run: Run) -> None:
+        self._observer, self._run = observer, run
+
+    def see(self, observation: Array) -> States:
+        states = self._observer.see(observation)
+        self._run.estimates[len(self._run.steps) :] = [states[0].copy()]
+        return states
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._observer, name)

@@ -1,0 +1,110 @@
+"""A frame: each agent's name and running cost, its world, and its reasoning."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+
+from rollahead import ModelEnv
+from rollahead.core.types import Array
+from rollahead.envs.canvas import (
+    FAINT,
+    GREY,
+    INK,
+    MARGIN,
+    PAPER,
+    SERIES,
+    Canvas,
+    Colour,
+)
+from rollahead.envs.watching import DrawsReasoning
+
+from . import reasoning
+from .run import Run
+
+BANNER = 40
+BESIDE = 460, 340  # a lone agent's reasoning: its width, and its least height
+BELOW = 460, 216  # with several agents: its least width, and its height
+GAP = 6
+TEXT = 560, 360  # the picture of an environment that has only text
+
+
+def frame(runs: Sequence[Run]) -> Array:
+    if len(runs) == 1:
+        return alone(runs[0], world(runs[0]), lambda size: reasoning.panel(runs[0], runs, size))
+    cards = []
+    for run, colour in zip(runs, SERIES, strict=False):
+        picture = world(run)
+        below = reasoning.panel(run, runs, (max(BELOW[0], picture.shape[1]), BELOW[1]))
+        cards.append(card(run, colour, picture, below))
+    return side_by_side(cards)
+
+
+def world(run: Run) -> Array:
+    """The environment's own picture, with as much of the decision as it can show."""
+    env = run.env.unwrapped
+    if isinstance(env, DrawsReasoning):
+        return env.draw_reasoning(None if run.done else run.decision, run.estimates).pixels()
+    if isinstance(env, ModelEnv):
+        has_picture = type(env).draw is not ModelEnv.draw
+        return env.draw().pixels() if has_picture else _text(env.as_text())
+    rendered: Array | str = run.env.render() if env.render_mode else str(run.observation)  # type: ignore[assignment]
+    return _text(rendered) if isinstance(rendered, str) else rendered
+
+
+def alone(run: Run, picture: Array, panel: Callable[[tuple[int, int]], Array]) -> Array:
+    """The picture, with a panel of the size that fits beside it."""
+    height, width = max(BESIDE[1], len(picture)), picture.shape[1]
+    canvas = Canvas(width + BESIDE[0], BANNER + height)
+    _banner(canvas, run, SERIES[0])
+    canvas.paste(picture, 0, BANNER)
+    canvas.paste(panel((BESIDE[0], height)), width, BANNER)
+    canvas.box((width, BANNER), (1, height), FAINT)
+    return canvas.pixels()
+
+
+def card(run: Run, colour: Colour, picture: Array, below: Array | None = None) -> Array:
+    height, width, _ = picture.shape
+    extra, least = (0, BELOW[0]) if below is None else below.shape[:2]
+    canvas = Canvas(max(width, least), BANNER + height + extra)
+    _banner(canvas, run, colour)
+    canvas.paste(picture, (canvas.width - width) // 2, BANNER)
+    if below is not None:
+        canvas.paste(below, 0, BANNER + height)
+        canvas.box((MARGIN, BANNER + height), (canvas.width - 2 * MARGIN, 1), FAINT)
+    return canvas.pixels()
+
+
+def side_by_side(cards: Sequence[Array]) -> Array:
+    height, width = (max(each.shape[axis] for each in cards) + GAP for axis in (0, 1))
+    rows = math.ceil(len(cards) / 4)
+    across = math.ceil(len(cards) / rows)
+    canvas = Canvas(across * width - GAP, rows * height - GAP)
+    canvas.surface.fill(FAINT)
+    for index, each in enumerate(cards):
+        canvas.paste(each, index % across * width, index // across * height)
+    return canvas.pixels()
+
+
+def _banner(canvas: Canvas, run: Run, colour: Colour) -> None:
+    middle, stages = BANNER // 2, len(run.steps)
+    canvas.box((0, 0), (canvas.width, BANNER), INK)
+    canvas.box((0, BANNER - 4), (canvas.width, 4), GREY if colour is INK else colour)
+    at = canvas.width - MARGIN, middle - 2
+    cost = f"cost {run.cost:.5g}"
+    edge = canvas.text(cost, at, size=25, colour=PAPER, anchor="midright", bold=True).left
+    status = "cut off at stage" if run.cut_off else "ended at stage" if run.done else "stage"
+    at = min(edge - 14, canvas.width - 140), middle - 1
+    edge = canvas.text(f"{status} {stages:,}", at, colour=FAINT, anchor="midright").left
+    room = edge - 2 * MARGIN
+    at = MARGIN, middle - 2
+    canvas.text(run.label, at, size=25, colour=PAPER, anchor="midleft", bold=True, room=room)
+
+
+def _text(text: str) -> Array:
+    canvas = Canvas(*TEXT)
+    lines = Text.from_ansi(text).plain.splitlines()
+    for row, line in enumerate(lines[: (TEXT[1] - 2 * MARGIN) // 20]):
+        at = MARGIN, MARGIN + 20 * row
+        canvas.text(line, at, size=22, anchor="topleft", room=TEXT[0] - 2 * MARGIN)
+    return canvas.pixels()
