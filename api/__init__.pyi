@@ -49,10 +49,12 @@ from .core.model import Outcomes as Outcomes
 from .core.plain import lift as lift
 from .core.result import Result as Result
 from .core.unfolding import unfold as unfold
+from .discrete import minimize as minimize
 from .envs.adapter import ModelEnv as ModelEnv
 from .envs.cruise.model import CruiseControl as CruiseControl
 from .envs.linear.model import LinearQuadratic as LinearQuadratic
 from .envs.parking.model import Parking as Parking
+from .envs.salesman.model import TravelingSalesman as TravelingSalesman
 from .envs.spiders.model import SpidersAndFlies as SpidersAndFlies
 from .envs.wordle.model import Wordle as Wordle
 

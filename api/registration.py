@@ -9,6 +9,7 @@ ENVIRONMENTS = {
     "Wordle": ("wordle", None),
     "LinearQuadratic": ("linear", None),
     "CruiseControl": ("cruise", None),
+    "TravelingSalesman": ("salesman", None),
 }
 
 

@@ -4,11 +4,13 @@ from rollahead.scripts.evaluate import evaluate
 from rollahead.scripts.list import list_all
 from rollahead.scripts.play import play
 from rollahead.scripts.shell import new_app, run
+from rollahead.scripts.solve import solve
 from rollahead.scripts.train import train
 from rollahead.scripts.watch import watch
 
 app = new_app()
 app.command("evaluate")(evaluate)
+app.command("solve")(solve)
 app.command("train")(train)
 app.command("watch")(watch)
 app.command("play")(play)

@@ -1,0 +1,174 @@
+"""Deterministic rollout, which compares complete trajectories in place of expected costs."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from ...core.batches import chunks
+from ...core.deliberation import Deliberation, check_time, note
+from ...core.errors import InputError
+from ...core.types import Controls, States
+from .completion import Completion, Rules
+from .contract import Choice, Comparison, Search
+from .multiagent import OneAtATime
+from .search import Listing
+from .trajectory import Selection, Trajectory
+
+
+@dataclass(frozen=True, eq=False)
+class Improver:
+    """One stage of rollout, from a batch of one state."""
+
+    rules: Rules
+    heuristics: Sequence[Completion]
+    select: Selection
+    search: Search
+    batch: int | None
+    """How many candidates are completed together; None for as many as fit in memory."""
+
+    def heuristic(self, state: States, seed: int) -> Trajectory:
+        """The best trajectory that the heuristics make unaided."""
+        first, *others = (each(state, seed)[0] for each in self.heuristics)
+        return replace(self.select, fortified=True, simplified=False)(first, others)
+
+    def improve(
+        self, state: States, tentative: Trajectory, seed: int, seen: list[Trajectory]
+    ) -> Trajectory:
+        """The next tentative trajectory. Every candidate is added to `seen`."""
+        if isinstance(self.search, Listing):
+            listed, legal = self.search._candidates(state)
+            others = _other_than(tentative.controls[0], listed[0, legal[0]])
+            controls = np.concatenate([tentative.controls[:1], others])
+            return self.select(tentative, self._candidates(state, controls, seed, seen))
+        return self._one_at_a_time(state, tentative, seed, seen)
+
+    def deeper(self) -> "Improver":
+        """One more step of lookahead: this stage becomes the heuristic of the one before it."""
+        return replace(self, heuristics=[self._as_heuristic])
+
+    def _as_heuristic(self, states: States, seed: int) -> list[Trajectory]:
+        return [self.improve(x, self.heuristic(x, seed), seed, []) for x in states[:, None]]
+
+    def _one_at_a_time(
+        self, state: States, tentative: Trajectory, seed: int, seen: list[Trajectory]
+    ) -> Trajectory:
+        """Each component in turn takes its best value. In the optimised order, all bid for it."""
+        assert isinstance(self.search, OneAtATime)
+        moves = np.argwhere(self.rules.model.legal(state)[0])  # rows of (component, value)
+        best = self.select(tentative, self._candidates(state, tentative.controls[:1], seed, seen))
+        while len(moves):
+            bidding = moves if self.search.optimize_order else moves[moves[:, 0] == moves[0, 0]]
+            control = best.controls[0]
+            varied = control[None].repeat(len(bidding), axis=0)
+            varied[np.arange(len(bidding)), bidding[:, 0]] = bidding[:, 1]
+            candidates = self._candidates(state, _other_than(control, varied), seed, seen)
+            best = replace(self.select, fortified=True)(best, candidates)
+            changed = np.flatnonzero(best.controls[0] != control)
+            moves = moves[~np.isin(moves[:, 0], changed if len(changed) else bidding[:, 0])]
+        return best
+
+    def _candidates(
+        self, state: States, controls: Controls, seed: int, seen: list[Trajectory]
+    ) -> Iterator[Trajectory]:
+        """T(x, u): each control, joined to each heuristic's completion from where it leads."""
+        discount, size = self.rules.model.discount, self.batch or next(chunks(state)).stop
+        for first in range(0, len(controls), size):
+            check_time()
+            part = controls[first : first + size]
+            after, costs, done = self.rules.step(state.repeat(len(part), axis=0), part)
+            ended: Iterator[Trajectory] = iter(())
+            tails = []
+            if done.any():
+                ended = iter(self.rules.trajectories(part[done, None], after[done], costs[done]))
+            if not done.all():
+                tails = [iter(heuristic(after[~done], seed)) for heuristic in self.heuristics]
+            for u, cost, last in zip(part[:, None], costs.tolist(), done, strict=True):
+                join = partial(_join, u, cost, discount)
+                for candidate in [next(ended)] if last else map(join, map(next, tails)):
+                    seen.append(candidate)
+                    yield candidate
+
+
+@dataclass(eq=False)
+class DeterministicRollout:
+    """Carries each episode's tentative trajectory from one decision to the next."""
+
+    improver: Improver
+    lookahead: int
+    _tentative: dict[Hashable, Trajectory] = field(default_factory=dict)
+    """By the state that the last decision leads to. In any other, the heuristic starts afresh."""
+
+    def forget(self) -> None:
+        self._tentative = {}
+
+    def choose(self, states: States, seed: int) -> Controls:
+        rows, improver = states[:, None], self._looking_ahead()
+        chosen = [improver.improve(state, self._recall(state, seed), seed, []) for state in rows]
+        return self._commit(states, chosen)
+
+    def decide(
+        self, state: States, seed: int, time_limit: float | None
+    ) -> tuple[Choice, tuple[str, ...]]:
+        """With its notes. If time runs out, the best trajectory so far is followed."""
+        seen: list[Trajectory] = []
+        found = None
+        with Deliberation() as whole:
+            tentative = self._recall(state, seed)
+            with Deliberation(time_limit) as timed:
+                found = self._looking_ahead().improve(state, tentative, seed, seen)
+            best = found or replace(self.improver.select, fortified=True)(tentative, seen)
+            if best.violation:
+                last = len(best.controls) == 1
+                note("no feasible solution " + ("was found" if last else "had been found yet"))
+        compared = [tentative, *seen] if self.improver.select.fortified or not seen else seen
+        choice = Choice(self._commit(state, [best]), np.array([best.cost]), [_compare(compared)])
+        return choice, tuple(sorted(whole.notes | timed.notes))
+
+    def _looking_ahead(self) -> Improver:
+        improver = self.improver
+        for _ in range(self.lookahead - 1):
+            improver = improver.deeper()
+        return improver
+
+    def _recall(self, state: States, seed: int) -> Trajectory:
+        key = self.improver.rules.model.key(state)[0]
+        tentative = self._tentative.get(key) or self.improver.heuristic(state, seed)
+        if not len(tentative.controls):
+            raise InputError("The episode has ended, so there is nothing to decide.")
+        return tentative
+
+    def _commit(self, states: States, chosen: list[Trajectory]) -> Controls:
+        """The first control of each trajectory. If fortified, the rest is kept."""
+        rules, controls = self.improver.rules, np.array([each.controls[0] for each in chosen])
+        if self.improver.select.fortified:
+            after, costs, _ = rules.step(states, controls)
+            self._tentative = {
+                key: Trajectory(plan[1:], end, (total - cost) / rules.model.discount, violation)
+                for key, cost, (plan, end, total, violation) in zip(
+                    rules.model.key(after), costs.tolist(), chosen, strict=True
+                )
+                if len(plan) > 1 and total < np.inf
+            }
+        return controls
+
+
+def _join(control: Controls, cost: float, discount: float, tail: Trajectory) -> Trajectory:
+    controls = np.concatenate([control, tail.controls])
+    return Trajectory(controls, tail.end, cost + discount * tail.cost, tail.violation)
+
+
+def _other_than(control: Controls, controls: Controls) -> Controls:
+    differs = controls != control
+    return controls[differs.any(axis=1) if differs.ndim > 1 else differs]
+
+
+def _compare(trajectories: list[Trajectory]) -> Comparison:
+    """A control's Q-factor is the cost of its cheapest feasible trajectory, or else infinity."""
+    firsts: dict[bytes, tuple[Controls, float]] = {}
+    for controls, _, cost, violation in trajectories:
+        control, least = firsts.get(controls[0].tobytes(), (controls[0], np.inf))
+        firsts[control.tobytes()] = control, least if violation else min(least, cost)
+    listed, q_factors = (np.array([each]) for each in zip(*firsts.values(), strict=True))
+    return Comparison(listed, np.ones(q_factors.shape, bool), q_factors, np.zeros(q_factors.shape))

@@ -1,0 +1,97 @@
+"""Discrete optimisation: a state is a partial solution, and a heuristic completes it.
+
+A plan is the controls that remain. A batch of plans is (batch, stages), padded with -1.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .batches import row_keys
+from .model import Constrained, FiniteModel, Outcomes
+from .types import Array, Controls, Disturbances, Floats, Keys, Mask, States
+
+Plans: TypeAlias = Array
+Expert: TypeAlias = Callable[[Any, Any], bool]
+"""Whether the first of two complete solutions is better than the second."""
+
+REMEMBERED_STARTS = 1024
+
+
+class DiscreteProblem(FiniteModel):
+    """A deterministic model whose state holds all the choices so far."""
+
+    branching = 1
+    experts: Mapping[str, Expert] = {}
+
+    @abstractmethod
+    def play(self, states: States, plans: Plans) -> tuple[States, Floats, Mask]:
+        """`step`, for any number of stages at once."""
+
+    @abstractmethod
+    def history(self, state: Array) -> tuple[Array, Controls]:
+        """The start from which one state was reached, and the controls on the way."""
+
+    @abstractmethod
+    def solution(self, state: Array) -> Any:
+        """What one state stands for, in the form that people and experts get."""
+
+    def step(
+        self, states: States, controls: Controls, w: Disturbances
+    ) -> tuple[States, Floats, Mask]:
+        return self.play(states, controls[:, None])
+
+    def outcomes(self, states: States, controls: Controls) -> Outcomes:
+        count = len(states)
+        return Outcomes(np.arange(count), np.empty((count, 0)), np.ones(count))
+
+
+class Heuristic(ABC):
+    """Completes partial solutions. It need not be sequentially consistent.
+
+    As a policy it keeps to the solution that it makes from the start, so that an episode costs what
+    the heuristic does. Off that path it takes the first control of a new completion.
+    """
+
+    def __init__(self, model: DiscreteProblem) -> None:
+        self.model = model
+        self._from_start: dict[Hashable, Controls] = {}
+
+    @abstractmethod
+    def complete(self, states: States) -> Plans: ...
+
+    def __call__(self, states: States) -> Controls:
+        controls = np.array([self._on_own_path(state) for state in states], np.int64)
+        if len(astray := np.flatnonzero(controls < 0)):
+            controls[astray] = self.complete(states[astray])[:, 0].clip(0)
+        return controls
+
+    def key(self, states: States) -> Keys:
+        return row_keys(states)
+
+    def _on_own_path(self, state: Array) -> int:
+        start, taken = self.model.history(state)
+        if (key := start.tobytes()) not in self._from_start:
+            if len(self._from_start) == REMEMBERED_STARTS:
+                self._from_start.clear()
+            self._from_start[key] = self.complete(start[None])[0]
+        plan, stage = self._from_start[key], len(taken)
+        return plan[stage] if stage < len(plan) and np.array_equal(plan[:stage], taken) else -1
+
+
+class Superheuristic(Heuristic):
+    """Runs several heuristics, and takes the cheapest completion of those that violate least."""
+
+    def __init__(self, model: DiscreteProblem, members: Sequence[Heuristic]) -> None:
+        super().__init__(model)
+        self.members = members
+
+    def complete(self, states: States) -> Plans:
+        model, count = self.model, len(states)
+        plans = np.concatenate([member.complete(states) for member in self.members])
+        ends, costs, _ = model.play(np.concatenate([states] * len(self.members)), plans)
+        excess = model.violation(ends) if isinstance(model, Constrained) else np.zeros(len(ends))
+        best = np.lexsort((costs.reshape(-1, count), excess.reshape(-1, count)), axis=0)[0]
+        return plans[best * count + np.arange(count)]

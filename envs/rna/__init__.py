@@ -1,0 +1,1 @@
+"""RNA folding: rollout with an expert."""

@@ -1,0 +1,1 @@
+"""The traveling salesman, with or without a limit on risk."""

@@ -1,0 +1,1 @@
+"""The most likely continuation of a text."""
