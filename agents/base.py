@@ -28,6 +28,7 @@ class BaseAgent(PolicyAgent):
     ) -> None:
         super().__init__(model, seed, opener)
         self.policy = resolve(model, policy)
+        self.privileged = getattr(self.policy, "privileged", False)
         if not isinstance(self.policy, RandomPolicy):
             self.key = key_for(model, self.policy)
 

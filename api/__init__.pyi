@@ -39,6 +39,7 @@ from .core.agent import Agent as Agent
 from .core.agent import Decision as Decision
 from .core.agent import Plan as Plan
 from .core.arrays import ArrayModel as ArrayModel
+from .core.check_model import check_model as check_model
 from .core.errors import InputError as InputError
 from .core.errors import TooLargeError as TooLargeError
 from .core.evaluation import evaluate as evaluate
@@ -50,6 +51,8 @@ from .core.plain import lift as lift
 from .core.result import Result as Result
 from .core.unfolding import unfold as unfold
 from .discrete import minimize as minimize
+from .environments import model_of as model_of
+from .environments import register as register
 from .envs.adapter import ModelEnv as ModelEnv
 from .envs.cruise.model import CruiseControl as CruiseControl
 from .envs.linear.model import LinearQuadratic as LinearQuadratic

@@ -5,9 +5,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from . import own
 from .core import checks
 from .core.agent import Agent
-from .core.errors import InputError
+from .core.errors import InputError, nearest, unknown
 from .core.evaluation import check_fit
 from .core.linear import IsLinear
 from .core.model import Model
@@ -45,12 +46,16 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
     """An agent for an environment, or for a bare model.
 
     `name` may carry options as on the command line: `rollout:lookahead=2`. `base` may name another
-    agent, in brackets if it has options: `rollout:base=(rollout:lookahead=2)`.
+    agent, in brackets if it has options: `rollout:base=(rollout:lookahead=2)`. `base`, `policy` and
+    `terminal` may name a function of your own, as `module:name`.
     """
     if not isinstance(name, str):
         raise InputError(f"make_agent takes the agent's name first, not {type(name).__name__}.")
     name, typed = parse_agent(name)
     model = model_of(env)
+    for option in ("base", "policy", "terminal"):
+        if own.is_reference(given := options.get(option)):
+            options[option] = own.load_function(str(given))
     maker, options = agent_class(name, model), {"seed": seed} | typed | options
     checks.known_options(name, options, checks.keywords(maker))
     if isinstance(base := options.get("base"), str) and _names_an_agent(base, model):
@@ -64,4 +69,7 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
 
 def _names_an_agent(base: str, model: Model) -> bool:
     name = base.removeprefix("(").partition(":")[0].removesuffix(")")
+    meant = nearest(name, [*model.policies, *AGENTS])
+    if meant in AGENTS and meant not in (name.lower(), *model.policies) and "+" not in name:
+        raise unknown("base policy", name, [*model.policies, *AGENTS])
     return name in AGENTS and name != "random" and base not in model.policies

@@ -1,33 +1,165 @@
 """Environments by name, and the models behind them."""
 
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 
-from .core.errors import InputError, unknown
+from . import own
+from .core import checks
+from .core.errors import InputError, nearest, unknown
 from .core.model import Model
+from .core.plain import lift
+from .envs.adapter import ModelEnv
 from .registration import ENVIRONMENTS, env_id
+
+GYM_OPTIONS = ("max_episode_steps", "render_mode")
 
 
 def make_env(name: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
-    """An environment from its short name, in any letter case, or from any Gymnasium id."""
+    """An environment from a short name, a Gymnasium id, or `module:name`. Case does not matter."""
+    options = dict(options)
+    if (limit := options.get("max_episode_steps")) is not None:
+        options["max_episode_steps"] = checks.integer("max_episode_steps", limit, 1)
+    for reserved in {"id", "disable_env_checker"} & set(options):
+        raise InputError(f"{reserved} is not an option of an environment.")
+    if own.is_reference(name):
+        own.module_of(name)  # importing it may register the id
+        if (rest := name.rpartition(":")[2]) in gym.registry or re.search("[-/]", rest):
+            return make_env(rest, options)
+        limit = options.pop("max_episode_steps", None)
+        env = _make_own(own.load(name), **options)
+        return env if limit is None else gym.wrappers.TimeLimit(env, limit)
+    spec = gym.spec(_full_id(name))
+    try:
+        if not spec.id.startswith("rollahead/"):
+            _check_options(spec.id, _creator(spec.entry_point), options)
+        return gym.make(spec, disable_env_checker=True, **options)
+    except InputError:
+        raise
+    except (
+        gym.error.Error,
+        ImportError,
+        AssertionError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(f"Cannot make {spec.id}: {type(error).__name__}: {error}") from error
+
+
+def model_of(
+    env: gym.Env[Any, Any] | Model,
+    *,
+    snapshot: Callable[[Any], Any] | None = None,
+    restore: Callable[[Any, Any], None] | None = None,
+) -> Model:
+    """The model that planners use: the environment's own, or one derived from it and checked.
+
+    Args:
+        snapshot: For a simulator whose state lies outside its attributes. Takes the unwrapped
+            environment, and returns its state.
+        restore: Takes the unwrapped environment and such a state, and puts it in that state.
+    """
+    model = getattr(env.unwrapped, "model", None) if isinstance(env, gym.Env) else env
+    if isinstance(model, Model):
+        return model
+    if not isinstance(env, gym.Env):
+        raise InputError(
+            f"{type(env).__name__} is neither one Gymnasium environment nor a rollahead model. "
+            "For a plain class, use rollahead.lift."
+        )
+    from .envs.foreign.routes import derive_model
+
+    return derive_model(env, snapshot, restore)
+
+
+def line_up_of(env: gym.Env[Any, Any]) -> tuple[tuple[str, ...], int]:
+    """The agents that suit an environment, its baseline first, and how many episodes do."""
+    source: Any = model_of(env)
+    if isinstance(env.unwrapped, ModelEnv):
+        source = env.unwrapped
+    return getattr(source, "line_up", ModelEnv.line_up), getattr(source, "episodes", 100)
+
+
+def register(name: str, problem: Any, max_episode_steps: int | None = None, **options: Any) -> str:
+    """Make a problem available to `gym.make`, and return its id.
+
+    Args:
+        name: A Gymnasium id, such as `Shop-v0`.
+        problem: A `Model` or a plain problem; or its class, which then takes `gym.make`'s keywords.
+        max_episode_steps: A step limit, for a problem that may never end.
+        options: Defaults for those keywords.
+    """
+    if not (isinstance(name, str) and gym.envs.registration.ENV_ID_RE.fullmatch(name)):
+        raise InputError(f"register takes an id such as 'Shop-v0' first, not {name!r}.")
+    if name in gym.registry:
+        if getattr(gym.registry[name].entry_point, "func", None) is not _make_own:
+            raise InputError(f"The id {name} belongs to another environment.")
+        del gym.registry[name]  # a notebook's cell is run again
+    if max_episode_steps is not None:
+        max_episode_steps = checks.integer("max_episode_steps", max_episode_steps, 1)
+    gym.register(
+        name, partial(_make_own, problem), max_episode_steps=max_episode_steps, kwargs=options
+    )
+    return name
+
+
+def _make_own(problem: Any, /, **options: Any) -> gym.Env[Any, Any]:
+    """An environment from one, a model or a plain problem, or from what makes any of them."""
+    takes = _parameters(problem) if callable(problem) else []
+    is_env = isinstance(problem, type) and issubclass(problem, gym.Env)
+    draws = is_env if takes is None else "render_mode" in takes
+    render_mode = None if draws else options.pop("render_mode", None)
+    name = getattr(problem, "__name__", type(problem).__name__)
+    if callable(problem):
+        _check_options(name, problem, options)
+        try:
+            inspect.signature(problem).bind(**options)
+        except TypeError as error:
+            raise InputError(f"Cannot make {name}: {error}.") from error
+        problem = problem(**options)
+    else:
+        checks.known_options(name, options, ())
+    if isinstance(problem, gym.Env):
+        return problem
+    return ModelEnv(problem if isinstance(problem, Model) else lift(problem), render_mode)
+
+
+def _full_id(name: str) -> str:
+    """Our own short names come first. An id without a version means the latest."""
     plain = name.lower().replace("_", "").replace("-", "").removeprefix("rollahead/")
     for short in ENVIRONMENTS:
-        if plain.removesuffix("v0") == short.lower():
-            name = env_id(short)
-    if ":" not in name and name not in gym.registry:
-        raise unknown("environment", name, ENVIRONMENTS)
-    try:
-        return gym.make(name, disable_env_checker=True, **options)
-    except (gym.error.Error, ModuleNotFoundError) as error:
-        raise InputError(f"Cannot make {name}: {error}") from error
+        if plain.removesuffix("v0") == short.lower() and name not in gym.registry:
+            return env_id(short)
+    specs = sorted(gym.registry.values(), key=lambda spec: spec.version or 0)
+    ids = {spec.id.removesuffix(f"-v{spec.version}").lower(): spec.id for spec in specs}
+    ids |= {spec.id.lower(): spec.id for spec in specs} | {spec.id: spec.id for spec in specs}
+    if found := ids.get(name, ids.get(name.lower())):
+        return found
+    is_gyms = nearest(name, gym.registry) and not nearest(name, ENVIRONMENTS)
+    raise unknown("environment", name, gym.registry if is_gyms else ENVIRONMENTS)
 
 
-def model_of(env: gym.Env[Any, Any] | Model) -> Model:
-    model = getattr(env.unwrapped, "model", None) if isinstance(env, gym.Env) else env
-    if not isinstance(model, Model):
-        raise InputError(
-            f"{type(getattr(env, 'unwrapped', env)).__name__} has no rollahead model to plan on. "
-            "Write the problem as a plain class, and use rollahead.ModelEnv(rollahead.lift(...))."
-        )
-    return model
+def _creator(entry_point: Any) -> Any:
+    return (
+        entry_point
+        if callable(entry_point)
+        else gym.envs.registration.load_env_creator(entry_point)
+    )
+
+
+def _check_options(name: str, maker: Callable[..., Any], options: dict[str, Any]) -> None:
+    if (takes := _parameters(maker)) is not None:
+        checks.known_options(name, options, dict.fromkeys([*takes, *GYM_OPTIONS]))
+
+
+def _parameters(maker: Callable[..., Any]) -> list[str] | None:
+    """None if it takes any keyword."""
+    parameters = inspect.signature(maker).parameters
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return None
+    return list(parameters)

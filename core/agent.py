@@ -62,6 +62,7 @@ class Agent(ABC):
                 "or rollahead.lift(problem) for a plain class."
             )
         self.model = model
+        self.privileged = self.privileged or model.privileged
         self.seed = checks.integer("seed", seed, 0)
         self._episode = self._stage = 0
         self._twins: list[Agent] = []
@@ -132,6 +133,8 @@ class Agent(ABC):
 
 class PolicyAgent(Agent):
     """An agent whose decision depends on the state alone. Called on states, it is a `Policy`."""
+
+    batched = True
 
     def __init__(self, model: Model, seed: int = 0, opener: object = None) -> None:
         super().__init__(model, seed)

@@ -1,8 +1,9 @@
 """An agent's expected cost, from sampled episodes or exactly."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from . import checks
 from .agent import Agent, PolicyAgent
 from .deliberation import Deliberation
-from .episodes import play_all
+from .episodes import Episode
 from .errors import InputError
-from .model import FiniteModel
+from .model import Derived, FiniteModel
 from .noise import derive
 from .policy import key_for
 from .policy_cost import PolicyCost
@@ -20,9 +21,18 @@ from .result import Result, interval
 from .stopwatch import Stopwatch
 from .transitions import exact_q_factors
 from .types import Controls, States
+from .workers import play_all
 
 MAX_EPISODES = 10_000_000
 MAX_JOBS = 1024
+
+
+class Log(Protocol):
+    """Where an evaluation keeps its finished episodes, by their index."""
+
+    def get(self, index: int) -> Episode | None: ...
+
+    def __setitem__(self, index: int, episode: Episode) -> None: ...
 
 
 def evaluate(
@@ -34,6 +44,8 @@ def evaluate(
     jobs: int = 1,
     exact: bool = False,
     progress: Callable[[int], None] | None = None,
+    scheduler: str | None = None,
+    log: Log | None = None,
 ) -> Result:
     """The agent's mean cost, discounted if the model is.
 
@@ -43,6 +55,8 @@ def evaluate(
         jobs: How many processes play. The costs do not depend on it.
         exact: Go through every start and outcome of the model instead of playing episodes.
         progress: Told of each step forward: a number of episodes, or with `exact`, of decisions.
+        scheduler: The address of a Dask scheduler, whose workers then play in place of `jobs`.
+        log: A dictionary, say, that gets each episode as it ends. Those in it are not played again.
     """
     if not isinstance(agent, Agent):
         raise InputError(f"evaluate takes an agent, such as make_agent gives, not {agent!r}.")
@@ -52,23 +66,53 @@ def evaluate(
     agent.attach(env)
     progress = progress or (lambda count: None)
     if checks.flag("exact", exact):
-        return _enumerate(exact_form(env, agent), _finite_model(env), progress)
+        if scheduler is not None:
+            raise InputError("Exact evaluation runs in one process, so it takes no scheduler.")
+        return _enumerate(exact_form(env, agent), _finite_model(env, agent), progress)
 
     # 53 bits survive a trip through any JSON reader.
     seeds = tuple(derive("episode", seed, index) >> 10 for index in range(episodes))
+    play = partial(play_all, env, agent, jobs=jobs, scheduler=scheduler)
     costs, seconds, decisions, cut_off = np.empty(episodes), 0.0, 0, 0
     notes: Counter[str] = Counter()
-    for index, episode in enumerate(play_all(env, agent, seeds, jobs)):
+    for index, episode in play(enumerate(seeds)) if log is None else _logged(play, seeds, log):
         costs[index] = episode.cost
         seconds, decisions = seconds + episode.seconds, decisions + episode.steps
         cut_off += episode.cut_off
         notes.update(episode.notes)
         progress(1)
-    return Result(*interval(costs), 1e3 * seconds / decisions, costs, seeds, cut_off, dict(notes))
+    milliseconds = 1e3 * seconds / decisions
+    return Result(
+        *interval(costs), milliseconds, costs, seeds, cut_off, dict(sorted(notes.items()))
+    )
+
+
+def _logged(
+    play: Callable[[Iterable[tuple[int, int]]], Iterator[tuple[int, Episode]]],
+    seeds: Sequence[int],
+    log: Log,
+) -> Iterator[tuple[int, Episode]]:
+    """The episodes in the log, and then the others, which join it."""
+    missing = []
+    for index, seed in enumerate(seeds):
+        if (episode := log.get(index)) is None:
+            missing.append((index, seed))
+        else:
+            yield index, episode
+    for index, episode in play(missing) if missing else ():
+        log[index] = episode
+        yield index, episode
 
 
 def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
     """Refuse an environment whose observations or actions are not those of the agent's model."""
+    if isinstance(agent.model, Derived):
+        if not agent.model.mirrors(env):
+            raise InputError(
+                "The agent was made for another environment, or for other wrappers or options. "
+                "Make it from the one that it will play."
+            )
+        return
     layer = env
     while isinstance(layer, gym.Wrapper):
         if isinstance(layer, gym.ObservationWrapper):
@@ -91,14 +135,15 @@ def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
 
 def exact_form(env: gym.Env[Any, Any], agent: Agent) -> PolicyAgent:
     """The agent as exact evaluation runs it. Raises `InputError` if it cannot."""
-    _finite_model(env)
+    _finite_model(env, agent)
     if not isinstance(agent, PolicyAgent):
         raise InputError(f"{type(agent).__name__} has a memory, so it cannot be evaluated exactly.")
     return agent.exact()
 
 
-def _finite_model(env: gym.Env[Any, Any]) -> FiniteModel:
-    model = getattr(env.unwrapped, "model", None)
+def _finite_model(env: gym.Env[Any, Any], agent: Agent) -> FiniteModel:
+    derived = isinstance(agent.model, Derived)
+    model = agent.model if derived else getattr(env.unwrapped, "model", None)
     if not isinstance(model, FiniteModel):
         raise InputError("Exact evaluation needs a model that lists its outcomes.")
     return model

@@ -34,6 +34,8 @@ class Model(ABC):
     """Approximations of the cost-to-go by name, for use as terminal values."""
     shortlist: int | None = None
     """How many controls rollout compares by default; None for all."""
+    privileged = False
+    """Whether a state may hold more than the observations reveal, as a copied simulator's does."""
 
     @abstractmethod
     def initial(self, rng: np.random.Generator, count: int) -> States:
@@ -126,6 +128,14 @@ class FiniteModel(Model):
     @abstractmethod
     def starts(self) -> tuple[States, Floats]:
         """Every starting state, and its probability."""
+
+
+@runtime_checkable
+class Derived(Protocol):
+    """A model that was made from an environment, rather than the other way round."""
+
+    def mirrors(self, env: Any) -> bool:
+        """Whether this is the model of that environment, wrappers and time limit included."""
 
 
 @runtime_checkable

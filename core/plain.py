@@ -1,20 +1,19 @@
 """The adapter that lifts a plain class, written one state at a time, into a batch model."""
 
-import copy
 import math
 import reprlib
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cloudpickle
 import numpy as np
-from gymnasium import spaces
 
 from . import checks
-from .agent import Agent
 from .errors import InputError
 from .model import FiniteModel, Model, Outcomes
+from .objects import key_of, objects, own_copy
+from .plain_controls import Continuous, controls_of
+from .policy import takes_batches
 from .spaces import Anything
 from .types import Array, Controls, Disturbances, Floats, Keys, Mask, Policy, States, Value
 
@@ -27,8 +26,8 @@ def lift(problem: Any) -> Model:
     Required:
         `start`: the first state, or a method `start(rng)` that draws one, or in its place
             `starts()`, which lists (state, probability) pairs.
-        `controls`: a sequence of all controls, or in its place `components`, one such sequence
-            for each agent; a control is then a tuple.
+        `controls`: a sequence of all controls, or a Gymnasium `Box` of continuous ones; or in its
+            place `components`, one sequence for each agent, which makes a control a tuple.
         `step(state, control, w)`: returns (next state, cost, done).
     For a random problem, one of:
         `outcomes(state, control)`: (w, probability) pairs. Expectations can then be exact.
@@ -51,23 +50,12 @@ def lift(problem: Any) -> Model:
 
 
 class Lifted(Model):
-    """States sit in object arrays, and a control is its index in the problem's own sequence."""
+    """States sit in object arrays, and a listed control is its index in the problem's sequence."""
 
     def __init__(self, problem: Any) -> None:
         self.problem = problem
-        self._joint = hasattr(problem, "components")
-        listed = problem.components if self._joint else [problem.controls]
-        if not (_is_listed(listed) and all(map(_is_listed, listed))):
-            raise InputError(
-                "controls, and each of components, must be a sequence of all the controls. "
-                "To allow only some in a state, add legal(state)."
-            )
-        self._choices = [list(each) for each in listed]
-        self._indices = [{_key(u): i for i, u in enumerate(each)} for each in self._choices]
-        sizes = [len(each) for each in self._choices]
-        self.control_space = (
-            spaces.MultiDiscrete(sizes) if self._joint else spaces.Discrete(sizes[0])
-        )
+        self._controls = controls_of(problem)
+        self.control_space = self._controls.space
         self.observation_space = Anything()
         self.noise_size = int(hasattr(problem, "outcomes") or hasattr(problem, "disturbance"))
         self.discount = checks.number("discount", getattr(problem, "discount", 1.0), 1e-9, 1)
@@ -83,9 +71,9 @@ class Lifted(Model):
     def initial(self, rng: np.random.Generator, count: int) -> States:
         if hasattr(self.problem, "starts"):
             starts = _distribution("starts", self.problem.starts())
-            return _objects(_pick(starts, rng.random()) for _ in range(count))
+            return objects(_pick(starts, rng.random()) for _ in range(count))
         start = self.problem.start
-        return _objects(start(rng) if callable(start) else start for _ in range(count))
+        return objects(start(rng) if callable(start) else start for _ in range(count))
 
     def step(
         self, states: States, controls: Controls, w: Disturbances
@@ -98,82 +86,57 @@ class Lifted(Model):
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
         rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
-        return _objects(
+        return objects(
             self.problem.disturbance(*pair, np.random.default_rng(int(number * 2**53)))
             for pair, number in rows
         )
 
     def legal(self, states: States) -> Mask:
         mask = super().legal(states)
-        if hasattr(self.problem, "legal"):
+        if hasattr(self.problem, "legal") and not isinstance(self._controls, Continuous):
             mask[:] = False
             for row, state in zip(mask, states, strict=True):
-                for component, each in enumerate(self._allowed(state)):
-                    np.atleast_2d(row)[component, [self._index(component, u) for u in each]] = True
+                self._controls.mark(self.problem.legal(own_copy(state)), row)
         return mask
 
     def key(self, states: States) -> Keys:
-        return [_key(state) for state in states]
+        return [key_of(state) for state in states]
 
     def observe(self, states: States) -> Array:
-        return _objects(map(_own, states))
+        return objects(map(own_copy, states))
 
     def parse_control(self, control: object) -> Array:
         """One control, from the problem's own value or from the way that it prints."""
-        if isinstance(control, str) and self._joint:
-            parts = [part.strip(" '\"") for part in control.strip("()[]").split(",")]
-            if len(parts) == len(self._choices):
-                control = list(map(_printed_as, parts, self._choices))
-        elif isinstance(control, str):
-            control = _printed_as(control, self._choices[0])
+        if isinstance(control, str):
+            control = self._controls.parse(control)
         return np.array(self.encode(control))
 
     def describe(self, control: Any) -> str:
         return str(self.decode(control))
 
     def policy(self, policy: str | Callable[[Any], Any]) -> Policy:
-        if callable(policy) and not isinstance(policy, Agent | _ForEach):
+        if callable(policy) and not takes_batches(policy):
             return _ForEach(policy, self.encode)
         return super().policy(policy)
 
     def value(self, value: str | Callable[[Any], Any]) -> Value:
-        if callable(value) and not isinstance(value, _ForEach):
+        if callable(value) and not takes_batches(value):
             return _ForEach(value, float)
         return super().value(value)
 
     def decode(self, action: Any) -> Any:
         """The problem's own control for an action."""
-        if self._joint:
-            return tuple(each[i] for each, i in zip(self._choices, action, strict=True))
-        return self._choices[0][action]
+        return self._controls.decode(action)
 
     def encode(self, control: Any) -> Any:
         """The action for one of the problem's own controls."""
-        if not self._joint:
-            return self._index(0, control)
-        if not hasattr(control, "__len__") or len(control) != len(self._choices):
-            raise InputError(f"A control has {len(self._choices)} components, unlike {control!r}.")
-        return [self._index(component, part) for component, part in enumerate(control)]
-
-    def _index(self, component: int, control: Any) -> int:
-        index = self._indices[component].get(_key(control))
-        if index is None:
-            raise InputError(f"{control!r} is not among the controls {self._choices[component]}.")
-        return index
-
-    def _allowed(self, state: Any) -> Sequence[Iterable[Any]]:
-        allowed = self.problem.legal(_own(state))
-        listed = list(allowed) if self._joint and isinstance(allowed, Iterable) else [allowed]
-        if len(listed) != len(self._choices) or not all(isinstance(x, Iterable) for x in listed):
-            which = "one sequence of controls for each agent" if self._joint else "controls"
-            raise InputError(f"legal must list {which}, not return {allowed!r}.")
-        return listed
+        return self._controls.encode(control)
 
     def _pairs(self, states: States, controls: Controls) -> Iterable[tuple[Any, Any]]:
-        return zip(map(_own, states), map(self.decode, controls.tolist()), strict=True)
+        return zip(map(own_copy, states), map(self.decode, controls.tolist()), strict=True)
 
     def _nominal(self, states: States, controls: Controls) -> Disturbances:
-        return _objects(self.problem.nominal(*pair) for pair in self._pairs(states, controls))
+        return objects(self.problem.nominal(*pair) for pair in self._pairs(states, controls))
 
 
 class LiftedFinite(Lifted, FiniteModel):
@@ -183,7 +146,7 @@ class LiftedFinite(Lifted, FiniteModel):
         listed = [self._outcomes(*pair) for pair in self._pairs(states, controls)]
         return Outcomes(
             np.repeat(np.arange(len(states)), [len(each) for each in listed]),
-            _objects(w for each in listed for w, _ in each),
+            objects(w for each in listed for w, _ in each),
             np.array([p for each in listed for _, p in each], float),
         )
 
@@ -191,7 +154,7 @@ class LiftedFinite(Lifted, FiniteModel):
         if not self.noise_size:
             return np.full(len(states), None)
         rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
-        return _objects(_pick(self._outcomes(*pair), number) for pair, number in rows)
+        return objects(_pick(self._outcomes(*pair), number) for pair, number in rows)
 
     def starts(self) -> tuple[States, Floats]:
         if hasattr(self.problem, "starts"):
@@ -200,7 +163,7 @@ class LiftedFinite(Lifted, FiniteModel):
             raise InputError("Exact evaluation needs the starts listed: add starts() to the class.")
         else:
             starts = [(self.problem.start, 1.0)]
-        return _objects(state for state, _ in starts), np.array([p for _, p in starts], float)
+        return objects(state for state, _ in starts), np.array([p for _, p in starts], float)
 
     def _outcomes(self, state: Any, control: Any) -> Sequence[tuple[Any, float]]:
         if not self.noise_size:
@@ -214,17 +177,10 @@ class _ForEach:
 
     function: Callable[[Any], Any]
     convert: Callable[[Any], Any]
+    batched = True
 
     def __call__(self, states: States) -> Array:
-        return np.array([self.convert(self.function(_own(state))) for state in states])
-
-
-def _objects(items: Iterable[Any]) -> Array:
-    return np.fromiter(items, object)
-
-
-def _is_listed(controls: Any) -> bool:
-    return isinstance(controls, Collection) and len(controls) > 0
+        return np.array([self.convert(self.function(own_copy(state))) for state in states])
 
 
 def _functions(problem: Any, name: str) -> dict[str, Any]:
@@ -232,11 +188,6 @@ def _functions(problem: Any, name: str) -> dict[str, Any]:
     member = getattr(problem, name, None)
     items = member.items() if isinstance(member, Mapping) else ()
     return {key: each for key, each in items if callable(each)}
-
-
-def _printed_as(text: str, controls: Sequence[Any]) -> Any:
-    matches = [each for each in controls if str(each).replace(" ", "") == text.replace(" ", "")]
-    return matches[0] if len(matches) == 1 else text
 
 
 def _stage(result: Any) -> tuple[Any, float, bool]:
@@ -248,38 +199,6 @@ def _stage(result: Any) -> tuple[Any, float, bool]:
 
 def _is_number(value: Any) -> bool:
     return hasattr(value, "__float__") and not getattr(value, "ndim", 0) and not math.isnan(value)
-
-
-def _is_value(state: Any) -> bool:
-    """Whether a state hashes by its content, which by Python's convention makes it immutable."""
-    if isinstance(state, tuple):
-        return all(map(_is_value, state))
-    hasher: object = type(state).__hash__
-    if hasher is object.__hash__:
-        return False
-    try:
-        hash(state)
-    except TypeError:
-        return False
-    return True
-
-
-def _own(state: Any) -> Any:
-    """A state that users' code may change in place without harm."""
-    return state if _is_value(state) else copy.deepcopy(state)
-
-
-def _key(state: Any) -> Hashable:
-    """Equal containers get equal keys, which their pickles do not promise."""
-    if _is_value(state):
-        return state
-    if type(state) in (tuple, list):
-        return type(state), *map(_key, state)
-    if type(state) is set:
-        return frozenset(state)
-    if type(state) is dict:
-        return dict, frozenset((name, _key(each)) for name, each in state.items())
-    return cloudpickle.dumps(state)
 
 
 def _distribution(name: str, pairs: Any) -> Sequence[tuple[Any, float]]:

@@ -35,6 +35,14 @@ class Simulates(Protocol):
         """
 
 
+def takes_batches(function: object) -> bool:
+    """Whether it says, by `batched = True`, that it takes a batch of states.
+
+    Models of plain classes and of other people's environments call any other function row by row.
+    """
+    return bool(getattr(function, "batched", False))
+
+
 def key_for(model: Model, policy: Policy) -> Key:
     """The key under which states may merge while `policy` is followed.
 

@@ -92,7 +92,7 @@ def _inside(control: Floats, low: Array, high: Array) -> bool:
 
 def as_observations(space: spaces.Space[Any], observations: Any) -> Array:
     """A sequence of observations as one batch, if they are in the space."""
-    if isinstance(space, Anything):
+    if space.shape is None:
         return np.fromiter(observations, object, len(observations))
     batch = np.asarray(observations)
     if batch.dtype.kind not in "biuf" or batch.shape[1:] != space.shape:

@@ -1,5 +1,7 @@
 """`rollahead evaluate`: compare agents on the same episodes."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -21,48 +23,64 @@ def evaluate(
         bool, typer.Option("--exact", help="Go through every outcome instead of sampling.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
-    out: Annotated[Path | None, typer.Option(help="Also write the JSON to this file.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the JSON to this file; keep episodes as they end.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue an interrupted run that had --out.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
+    ] = None,
 ) -> None:
     """Compare agents on the same episodes. Without -a, the environment's own line-up."""
     import rollahead
     from rollahead.core import checks, evaluation, files
-    from rollahead.environments import make_env, model_of
+    from rollahead.environments import line_up_of, make_env
     from rollahead.scripts import report
     from rollahead.scripts.progress import announce_compiling, progress_bar
+    from rollahead.scripts.resume import open_journal
     from rollahead.specs import parse_options
 
     if out is not None:
         files.check_writable(out)
+    if resume and (out is None or exact):
+        raise rollahead.InputError("--resume continues a run with --out and without --exact.")
     announce_compiling()
     options, seed = parse_options(env_options or []), checks.integer("seed", seed, 0)
-    env = make_env(env_name, options)
-    model_of(env)
-    line_up = env.get_wrapper_attr("line_up")
-    specs = agent_specs or line_up
-    count = env.get_wrapper_attr("episodes") if episodes is None else episodes
-    agents = [rollahead.make_agent(spec, env, seed) for spec in specs]
+    with redirect_stdout(sys.stderr):  # what users' own code prints must not spoil the JSON
+        env = make_env(env_name, options)
+        line_up, usual_count = line_up_of(env)
+        specs, count = agent_specs or line_up, usual_count if episodes is None else episodes
+        agents = [rollahead.make_agent(spec, env, seed) for spec in specs]
     if exact:  # refuse now, not after the earlier agents' runs
         agents = [evaluation.exact_form(env, agent) for agent in agents]
+    title = env.spec.id if env.spec else env_name
+    journal = open_journal(out, resume, title, options, specs, seed) if out and not exact else None
 
     def measure(spec: str, agent: rollahead.Agent) -> report.Row:
-        with progress_bar(spec, None if exact else count) as advance:
+        with progress_bar(spec, None if exact else count) as advance, redirect_stdout(sys.stderr):
             result = rollahead.evaluate(
-                env, agent, count, seed, jobs=jobs, exact=exact, progress=advance
-            )
+                env, agent, count, seed, jobs=jobs, exact=exact, progress=advance,
+                scheduler=scheduler, log=journal.log(spec) if journal else None,
+            )  # fmt: skip
         return report.Row(spec, result, agent.privileged)
 
     rows = [measure(spec, agent) for spec, agent in zip(specs, agents, strict=True)]
-    title = env.spec.id if env.spec else env_name
     document = report.as_json(title, options, seed, rows)
-    if as_json:
-        print(document)
+    baseline = report.find_baseline(specs, agents, line_up[0])
+    if baseline is None and not as_json:
+        reference = rollahead.make_agent(line_up[0], env, seed)
+        if not exact or report.is_exact(env, reference):
+            rows, baseline = [measure(line_up[0], reference), *rows], 0
     if out is not None:
         files.write_atomically(out, f"{document}\n".encode())
-    if not as_json:
-        if (baseline := report.find_baseline(specs, agents, line_up[0])) is None:
-            reference = rollahead.make_agent(line_up[0], env, seed)
-            rows, baseline = [measure(line_up[0], reference), *rows], 0
-        report.print_table(title, seed, rows, rows[baseline])
+    if journal is not None:
+        journal.remove()
+    if as_json:
+        print(document)
+    else:
+        report.print_table(title, seed, rows, rows[baseline or 0], agents[0].model)
     env.close()
 
 

@@ -11,7 +11,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rollahead import Agent, BaseAgent, Result, __version__
+from rollahead import Agent, BaseAgent, InputError, Model, Result, __version__
+from rollahead.core.evaluation import exact_form
+from rollahead.core.model import Derived
 
 FORMAT = 1
 
@@ -51,7 +53,18 @@ def find_baseline(specs: Sequence[str], agents: Sequence[Agent], usual: str) -> 
     return None
 
 
-def print_table(env: str, seed: int, rows: Sequence[Row], baseline: Row) -> None:
+def is_exact(env: Any, agent: Agent) -> bool:
+    """Whether the agent can be evaluated exactly, as a random baseline cannot."""
+    try:
+        exact_form(env, agent)
+    except InputError:
+        return False
+    return True
+
+
+def print_table(
+    env: str, seed: int, rows: Sequence[Row], baseline: Row, model: Model | None = None
+) -> None:
     episodes = baseline.result.episodes
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False, show_edge=False)
     table.add_column("agent", overflow="fold")
@@ -69,8 +82,14 @@ def print_table(env: str, seed: int, rows: Sequence[Row], baseline: Row) -> None
     method = f"{episodes:,} paired episodes, seed {seed}, ± 95% intervals" if episodes else "exact"
     console.print(f"{env}: {method}\n")
     console.print(table)
+    if derived := isinstance(model, Derived):
+        console.print("A cost is minus the return.")
+    if model is not None and model.privileged and any(row.privileged for row in rows):
+        console.print("Privileged agents planned on a copied simulator, and saw its full state.")
     for agent, result, _ in rows:
-        if result.cut_off:
+        if result.cut_off and derived:  # whose time limit is a part of the problem
+            console.print(f"{agent}: {result.cut_off:,} episodes ran to the time limit.")
+        elif result.cut_off:
             console.print(
                 f"{agent}: {result.cut_off:,} episodes were cut off by the step limit, so its "
                 "true cost is higher."

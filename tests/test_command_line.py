@@ -98,10 +98,6 @@ def test_list_names_everything(run):
     assert all(f"\n{name}: " in done.out for name in [*ENVIRONMENTS, *AGENTS])
 
 
-def unchecked(line, cause):
-    return pytest.param(line, cause, marks=pytest.mark.xfail(strict=True, reason="not checked"))
-
-
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -118,11 +114,11 @@ def unchecked(line, cause):
         ("SpidersAndFlies -e flies=400", "Too many flies"),
         ("SpidersAndFlies -a rollout", "multiagent-rollout"),
         ("wordle -e answers=missing.txt", "missing.txt"),
-        unchecked("parking -e max_episode_steps=0", "max_episode_steps"),
-        unchecked("parking -e max_episode_steps=x", "max_episode_steps"),
-        unchecked("parking -e id=1", "id"),
-        unchecked("a:b:c", "a:b:c"),
-        unchecked("parking -a rollout:base=rolout", "Did you mean 'rollout'"),
+        ("parking -e max_episode_steps=0", "max_episode_steps"),
+        ("parking -e max_episode_steps=x", "max_episode_steps"),
+        ("parking -e id=1", "id"),
+        ("a:b:c", "a:b:c"),
+        ("parking -a rollout:base=rolout", "Did you mean 'rollout'"),
     ],
 )
 def test_bad_input_ends_with_one_line_and_status_2(run, line, cause):

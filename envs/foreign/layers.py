@@ -1,0 +1,54 @@
+"""An environment as a stack of layers: the simulator, and the wrappers around it."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+
+Env: TypeAlias = gym.Env[Any, Any]
+
+# These only check, record or draw. A simulation leaves them out, so it writes no video or log.
+SPECTATORS = {
+    ("gymnasium", "HumanRendering"),
+    ("gymnasium", "OrderEnforcing"),
+    ("gymnasium", "PassiveEnvChecker"),
+    ("gymnasium", "RecordEpisodeStatistics"),
+    ("gymnasium", "RecordVideo"),
+    ("gymnasium", "RenderCollection"),
+    ("stable_baselines3", "Monitor"),
+}
+
+
+def all_layers(env: Env) -> Iterator[Env]:
+    """Outermost first."""
+    yield env
+    while isinstance(env, gym.Wrapper):
+        yield (env := env.env)
+
+
+def is_spectator(layer: Env) -> bool:
+    return (package_of(type(layer)), type(layer).__name__) in SPECTATORS
+
+
+def package_of(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
+
+
+def active_layers(env: Env) -> list[Env]:
+    """The layers that take part in the problem, outermost first."""
+    return [layer for layer in all_layers(env) if not is_spectator(layer)]
+
+
+def changing_wrappers(env: Env) -> list[Env]:
+    """The wrappers that do more than count steps, outermost first."""
+    return [each for each in active_layers(env)[:-1] if type(each) is not gym.wrappers.TimeLimit]
+
+
+def time_limit(env: Env) -> int | None:
+    limits = (each for each in all_layers(env) if type(each) is gym.wrappers.TimeLimit)
+    return min((each._max_episode_steps for each in limits), default=None)
+
+
+def name_of(env: Env) -> str:
+    spec = env.unwrapped.spec
+    return spec.id if spec else type(env.unwrapped).__name__
