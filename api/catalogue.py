@@ -1,5 +1,6 @@
 """The agents by name."""
 
+import os
 import pkgutil
 from typing import Any
 
@@ -47,17 +48,18 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
 
     `name` may carry options as on the command line: `rollout:lookahead=2`. `base` may name another
     agent, in brackets if it has options: `rollout:base=(rollout:lookahead=2)`. `base`, `policy` and
-    `terminal` may name a function of your own, as `module:name`.
+    `terminal` may name a function of your own, as `module:name`, or a training run's folder, and a
+    policy may be any object with `predict`.
     """
     if not isinstance(name, str):
         raise InputError(f"make_agent takes the agent's name first, not {type(name).__name__}.")
     name, typed = parse_agent(name)
     model = model_of(env)
-    for option in ("base", "policy", "terminal"):
-        if own.is_reference(given := options.get(option)):
-            options[option] = own.load_function(str(given))
     maker, options = agent_class(name, model), {"seed": seed} | typed | options
     checks.known_options(name, options, checks.keywords(maker))
+    for option in {"base", "policy", "terminal"} & options.keys():
+        if (name.lower(), option) != ("mpc", "terminal"):  # which takes only names of its own
+            options[option] = _loaded(option, options[option], model)
     if isinstance(base := options.get("base"), str) and _names_an_agent(base, model):
         options["base"] = make_agent(base.removeprefix("(").removesuffix(")"), model, seed)
     agent = maker(model, **options)
@@ -65,6 +67,20 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
         check_fit(env, agent)
         agent.attach(env)
     return agent
+
+
+def _loaded(option: str, given: Any, model: Model) -> Any:
+    """A policy or a value that is given as `module:name`, a run's folder or a trained model."""
+    if own.is_reference(given):
+        given = own.load_function(given)
+    names = model.values if option == "terminal" else [*model.policies, *AGENTS]
+    is_run = isinstance(given, str | os.PathLike) and given not in names and os.path.isdir(given)  # noqa: PTH112
+    predicts = option != "terminal" and hasattr(given, "predict") and not isinstance(given, Agent)
+    if not (is_run or predicts):
+        return given
+    from .agents.learning import as_policy, as_value
+
+    return as_value(model, given) if option == "terminal" else as_policy(model, given)
 
 
 def _names_an_agent(base: str, model: Model) -> bool:

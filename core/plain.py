@@ -177,7 +177,6 @@ class _ForEach:
 
     function: Callable[[Any], Any]
     convert: Callable[[Any], Any]
-    batched = True
 
     def __call__(self, states: States) -> Array:
         return np.array([self.convert(self.function(own_copy(state))) for state in states])

@@ -36,11 +36,12 @@ class Simulates(Protocol):
 
 
 def takes_batches(function: object) -> bool:
-    """Whether it says, by `batched = True`, that it takes a batch of states.
+    """Whether it is one of the library's, or says by `batched = True` that it takes a batch.
 
     Models of plain classes and of other people's environments call any other function row by row.
     """
-    return bool(getattr(function, "batched", False))
+    ours = str(getattr(function, "__module__", "")).startswith("rollahead.")
+    return bool(getattr(function, "batched", ours))
 
 
 def key_for(model: Model, policy: Policy) -> Key:

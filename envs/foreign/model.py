@@ -50,8 +50,6 @@ class Foreign(Model):
 class OnObservations:
     """A function of one observation, applied to a batch of states."""
 
-    batched = True
-
     def __init__(
         self, model: Model, function: Callable[[Any], Any], convert: Callable[[Any], Any]
     ) -> None:
