@@ -96,6 +96,7 @@ def _label_log_axes(drawing: "Figure") -> None:
     for axis in (axis for axes in drawing.axes for axis in (axes.xaxis, axes.yaxis)):
         if axis.get_scale() == "log":
             low, high = sorted(axis.get_view_interval())
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+            marked = (1, 2, 5) if high < 200 * low else (1,)
+            axis.set_major_locator(LogLocator(subs=marked, numticks=7))
             axis.set_major_formatter("{x:,.10g}")
             axis.set_minor_formatter(NullFormatter())

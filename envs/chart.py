@@ -10,9 +10,8 @@ from .canvas import FAINT, GREY, PAPER, Canvas, Colour, Point, tint
 MAX_POINTS = 600
 
 
-def axis_length(needed: int, horizon: int) -> int:
+def axis_length(needed: int, horizon: int, length: int = 250) -> int:
     """The whole of a short horizon. On a long one the axis doubles as the episode goes on."""
-    length = 250
     while length < needed:
         length *= 2
     return min(length, horizon)

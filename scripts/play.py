@@ -25,7 +25,7 @@ def play(
         typer.Option("--assist", help="In the terminal, suggest guesses for a Wordle elsewhere."),
     ] = False,
 ) -> None:
-    """Play Parking, SpidersAndFlies or Wordle, ask for advice, and compare your cost."""
+    """Play Parking, SpidersAndFlies or Wordle against rollout."""
     from rollahead import InputError, Wordle
     from rollahead.core import checks
     from rollahead.environments import make_env

@@ -62,5 +62,5 @@ def _mark(ranking: "Axes", trade_off: "Axes", place: int, row: Row, style: Style
     time, (marker, colour) = max(row.result.ms_per_decision, QUICKEST), style
     ranking.errorbar(cost, place, xerr=error, marker=marker, color=colour, ms=8, capsize=4)
     trade_off.errorbar(time, cost, yerr=error, marker=marker, color=colour, ms=8, capsize=4)
-    figure = f"{cost:.5g}" if error is None else f"{cost:.4g} ± {error:.2g}"
+    figure = f"{cost:.5g}" if error is None else f"{cost:.4g}"
     ranking.annotate(figure, (cost, place), (0, 8), textcoords="offset points", ha="center", size=9)

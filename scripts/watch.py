@@ -24,7 +24,7 @@ def watch(
         float | None, typer.Option(help="Stages a second. By default, what suits the environment.")
     ] = None,
 ) -> None:
-    """Watch agents play the same episode side by side, with their reasoning."""
+    """Watch agents side by side, and see why they choose."""
     from rollahead import TooLargeError
     from rollahead.core import checks
     from rollahead.environments import make_env

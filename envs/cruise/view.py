@@ -32,7 +32,8 @@ def draw(env: "CruiseControlEnv", estimates: Sequence[Array] = ()) -> Canvas:
     speed = chart("speed", 38, 110, states[:, SPEED], states[:, TARGET, None] + (-1, 1))
     speed.curve(states[:, TARGET], ORANGE, held=True, width=3)
     speed.curve(states[:, SPEED], BLUE, width=1.5)
-    chart("control u", 174, 46, np.array([-1, 1])).curve(states[1:, THROTTLES], BLUE, width=1.5)
+    control = chart("control u", 174, 46, np.array([-1, 1]))
+    control.curve(states[1:, THROTTLES], BLUE, held=len(states) < 50, width=1.5)
     hidden = (A, "a: the share of speed that is kept", 246, a), (B, "b: the engine's power", 332, b)
     for index, label, top, span in hidden:
         parameter = chart(label, top, 60, span)
@@ -54,7 +55,7 @@ def _road(canvas: Canvas, speed: float, target: float, distance: float) -> None:
     canvas.stamp(_car, (LEFT + 50, ROAD - 19), (100, 40))
     for label, left, colour in (
         (f"speed {speed:.4g}", 210, BLUE),
-        (f"target {target:.4g}", 390, INK),
+        (f"target {target:.4g}", 380, INK),
     ):
         canvas.text(label, (left, ROAD - 19), size=25, colour=colour, anchor="midleft", bold=True)
 

@@ -24,23 +24,24 @@ def draw(
     n, m, now = min(SHOWN, model.size), min(SHOWN, model.inputs), len(history) - 1
     x = np.array([moment.state for moment in history])[:, :n]
     u = np.array([moment.control for moment in history[1:]]).reshape(-1, model.inputs)[:, :m]
+    believed = np.array([estimate[:n] for estimate in estimates])
     x_plan, u_plan = np.empty((0, n)), np.empty((0, m))
     if isinstance(decision, Plan):
         x_plan, u_plan = decision.trajectory[:, :n], decision.planned_controls[:, :m]
 
     canvas = Canvas(WIDTH, HEIGHT, "Linear-quadratic control", env.status())
-    width, stages = WIDTH - LEFT - MARGIN, axis_length(now + len(x_plan), linear.horizon)
+    width, stages = WIDTH - LEFT - MARGIN, axis_length(now + len(x_plan), linear.horizon, 50)
     x_bounds = _within_sight(np.array([linear.state_min[:n], linear.state_max[:n]]), x, x_plan)
     u_bounds = _within_sight(np.array([linear.control_min, linear.control_max])[:, :m], u, u_plan)
     box, label = (LEFT, HEADER + 18, width, 190), _label("state x", model.size)
-    states = Chart(canvas, box, label, stages, (x, x_plan, x_bounds, linear.target[:n]))
+    states = Chart(canvas, box, label, stages, (x, believed, x_plan, x_bounds, linear.target[:n]))
     box, label = (LEFT, HEADER + 236, width, 100), _label("control u", model.inputs)
     controls = Chart(canvas, box, label, stages, (u, u_plan, u_bounds))
     controls.label_stages()
 
     for target in set(linear.target[:n].tolist()):
         states.level(target, GREY)
-    for values in np.array([estimate[:n] for estimate in estimates]).T:
+    for values in believed.T:
         states.curve(values, SILVER, width=3.5)
     _entries(states, x, x_plan, x_bounds, now, held=False)
     _entries(controls, u, u_plan, u_bounds, now, held=True)

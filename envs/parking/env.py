@@ -60,7 +60,7 @@ class ParkingEnv(ProblemEnv[Parking]):
     episodes = 2000
 
     def status(self) -> str:
-        return super().status() + f", {self.state[LEFT]:.0f} actions left" * (not self.done)
+        return super().status() + f", actions left: {self.state[LEFT]:.0f}" * (not self.done)
 
     def as_text(self) -> str:
         state, free = self.state, self.history[-1].truth

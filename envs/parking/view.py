@@ -49,7 +49,7 @@ def draw(env: "ParkingEnv", action: int | None = None, *, blind: bool = False) -
     parked = env.done and control == PARK and env.history[-2].truth[car]
     for spot in range(first, first + count):
         middle = LABELS + (spot - first + 0.5) * pitch
-        price = f"{model.costs[spot]:.4g}"
+        price = f"{model.costs[spot]:.5g}"
         size = min(20, 20 * (pitch - 6) // text_width(price))
         canvas.text(price, (middle, BAYS - 13), size=size)
         if parked and spot == car:

@@ -37,7 +37,7 @@ class SpiderHand:
         self.moves = []
 
     def prompt(self) -> str:
-        return f"Move the marked spider: number {len(self.moves) + 1} of {self.env.model.spiders}."
+        return f"Move the marked spider: turn {len(self.moves) + 1} of {self.env.model.spiders}."
 
     def draw(self, advice: Decision | None) -> Canvas:
         if self.env.done:

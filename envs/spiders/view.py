@@ -55,17 +55,18 @@ def draw(
     crowds = [(Counter(map(tuple, flies)), _fly), (Counter(map(tuple, spiders)), _spider)]
     for crowd, paint in crowds:
         for place in crowd:
-            side = min(max(6, cell), 90)
+            side = _side(cell)
             canvas.stamp(paint, _centre(place, cell), (side, side), cell >= DETAIL)
 
     # Departures come last, so that they lie on top.
     departs = np.not_equal(moves, moves if base_moves is None else base_moves).tolist()
     for departure, place, move in sorted({*zip(departs, map(tuple, spiders), moves, strict=False)}):
-        _move(canvas, _centre(place, cell), move, cell, departure)
+        if cell >= 5 or departure:
+            _move(canvas, _centre(place, cell), move, cell, departure)
     for (crowd, _), colour in zip(crowds, (ORANGE, BLUE), strict=True):
         for place, count in crowd.items():
             if count > 1 and cell >= DETAIL:
-                _count(canvas, _centre(place, cell), count, min(cell, 90), colour)
+                _count(canvas, _centre(place, cell), count, _side(cell), colour)
     legend = {"spiders": BLUE, "fly": ORANGE, "trail": SKY}
     legend |= {"move": GREY} if len(moves) else {}
     canvas.legend(legend if base_moves is None else legend | {"departs from base": GREEN})
@@ -74,6 +75,11 @@ def draw(
 
 def _centre(place: Sequence[int], cell: float) -> Point:
     return MARGIN + (place[1] + 0.5) * cell, HEADER + (place[0] + 0.5) * cell
+
+
+def _side(cell: float) -> float:
+    """Of a piece. In a large cell it leaves room for its arrow."""
+    return max(6, min(cell, 14 + 0.5 * cell, 90))
 
 
 def _trails(canvas: Canvas, env: "SpidersAndFliesEnv", cell: float) -> None:
@@ -88,7 +94,7 @@ def _trails(canvas: Canvas, env: "SpidersAndFliesEnv", cell: float) -> None:
 
 def _move(canvas: Canvas, centre: Point, move: int, cell: float, departure: bool) -> None:
     (x, y), (dx, dy) = centre, STEPS[move]
-    colour, span = GREEN if departure else GREY, min(max(cell, DETAIL), 90)
+    colour, span = GREEN if departure else GREY, max(_side(cell), DETAIL)
     if move:
         start, tip = ((x + share * span * dx, y + share * span * dy) for share in (0.45, 0.9))
         canvas.arrow(start, tip, colour, min(span / (9 if departure else 14), 5))

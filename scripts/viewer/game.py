@@ -94,7 +94,7 @@ class Game:
         if self.you.decision is not None:
             return reasoning.panel(self.you, [self.you], size, "Advises")
         canvas = Canvas(*size, "How to play")
-        advice = f"Press Tab for advice from {self.rival.label}, and again to follow it."
+        advice = f"Tab asks {self.rival.label} for advice, and a second Tab follows that advice."
         lines = [
             line for text in (self.hand.rules, advice) for line in (*textwrap.wrap(text, 56), "")
         ]

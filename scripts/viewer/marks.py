@@ -13,7 +13,7 @@ from rollahead.envs.chart import Chart
 Box = tuple[int, int, int, int]
 
 Z95 = 1.96
-ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→", "stay": "•"}
+ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→", "stay": "□"}
 
 
 def name(model: Model, control: Any) -> str:

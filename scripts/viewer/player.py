@@ -115,7 +115,7 @@ class Player:
             doing = "ended"
         else:
             doing = "paused" if self.paused else "playing"
-        return f"seed {reel.seed}, stage {max(0, self.stage):,}, {self.fps:.3g} a second, {doing}"
+        return f"seed {reel.seed}, stage {max(0, self.stage):,}, {self.fps:.3g} stages/s, {doing}"
 
     def _begin(self, runs: Sequence[Run], seed: int) -> None:
         self.reel = Reel(runs, seed, self._background)

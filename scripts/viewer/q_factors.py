@@ -19,11 +19,11 @@ def draw(canvas: Canvas, box: Box, decision: Decision, model: Model) -> str:
     reading = "Lower is better" + "; bars: 95%" * bool(marks.margins(decision).any())
     if decision.components is not None:
         staircase.draw(canvas, box, decision, decision.components, model)
-        return f"Q-factors from base (ring), agent by agent. {reading}"
+        return f"Q-factors, agent by agent from base ○. {reading}"
     continuous = isinstance(model.control_space, spaces.Box) and decision.controls[0].size == 1
-    if continuous and np.ptp(decision.controls[np.isfinite(decision.q_factors)]) > 0:
+    if continuous and len(np.unique(decision.controls[np.isfinite(decision.q_factors)])) > 4:
         _curve(canvas, box, decision)
-        return f"The Q-factor (cost-to-go) of each control. {reading}"
+        return f"Q-factors (cost-to-go). {reading}"
     shown, count = _ranking(canvas, box, decision, model), len(decision.q_factors)
     which = f"of {shown} of {count:,} controls" if shown < count else "(cost-to-go)"
     return f"Q-factors {which}. {reading}"

@@ -1,5 +1,6 @@
 """The panel that says why an agent chose, drawn from its `Decision`."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,14 +14,16 @@ from . import marks, q_factors
 from .run import Run
 
 TOP = 58  # of what lies under the headline
-LINE = 20
+LINE, NOTE = 20, 16
 
 
 def panel(run: Run, rivals: Sequence[Run], size: tuple[int, int], verb: str = "Chooses") -> Array:
     canvas, decision, model = Canvas(*size), run.decision, run.agent.model
     if decision is None:
         return canvas.pixels()
-    box = MARGIN, TOP, size[0] - 2 * MARGIN, min(size[1] - TOP - 10, 380)
+    notes = textwrap.wrap("; ".join(decision.notes), (size[0] - 2 * MARGIN) // 7, max_lines=3)
+    top = TOP + NOTE * len(notes)
+    box = MARGIN, top, size[0] - 2 * MARGIN, min(size[1] - top - 10, 380)
     if np.isfinite(decision.q_factors).any():
         caption = q_factors.draw(canvas, box, decision, model)
     elif isinstance(decision, Plan):
@@ -32,8 +35,9 @@ def panel(run: Run, rivals: Sequence[Run], size: tuple[int, int], verb: str = "C
 
     headline = _headline(decision, model, "Last chose" if run.done else verb)
     canvas.text(headline, (MARGIN, 20), size=22, anchor="midleft", bold=True, room=box[2])
-    caption, colour = ("; ".join(decision.notes), RED) if decision.notes else (caption, GREY)
-    canvas.text(caption, (MARGIN, 41), size=18, colour=colour, anchor="midleft", room=box[2])
+    for row, (line, colour) in enumerate([*((note, RED) for note in notes), (caption, GREY)]):
+        at = MARGIN, 41 + NOTE * row
+        canvas.text(line, at, size=18, colour=colour, anchor="midleft", room=box[2])
     return canvas.pixels()
 
 
@@ -41,7 +45,7 @@ def _headline(decision: Decision, model: Model, verb: str) -> str:
     action, base = decision.action, decision.base_action
     if base is None:
         return f"{verb} {marks.name(model, action)}"
-    if isinstance(model.control_space, spaces.MultiDiscrete):
+    if isinstance(model.control_space, spaces.MultiDiscrete) and len(base) > 1:
         changed = np.count_nonzero(action != base)
         return f"{verb} to change {changed or 'none'} of base's {len(base)} moves"
     chosen, usual = marks.name(model, action), marks.name(model, base)
@@ -72,7 +76,7 @@ def _running_costs(canvas: Canvas, box: marks.Box, runs: Sequence[Run]) -> str:
         chart.curve(values, colour)
         chart.marker(len(values) - 1, values[-1], colour)
     chart.label_stages()
-    whose = "Each agent's cost so far, in its banner's colour" if runs[1:] else "The cost so far"
+    whose = "Costs so far, in the banners' colours" if runs[1:] else "The cost so far"
     return f"It reports no Q-factors. {whose}:"
 
 

@@ -26,6 +26,7 @@ BANNER = 40
 BESIDE = 460, 340  # a lone agent's reasoning: its width, and its least height
 BELOW = 460, 216  # with several agents: its least width, and its height
 GAP = 6
+WIDE = 2  # the shape that several agents should fill best: width over height
 TEXT = 560, 360  # the picture of an environment that has only text
 
 
@@ -77,8 +78,8 @@ def card(run: Run, colour: Colour, picture: Array, below: Array | None = None) -
 
 def side_by_side(cards: Sequence[Array]) -> Array:
     height, width = (max(each.shape[axis] for each in cards) + GAP for axis in (0, 1))
-    rows = math.ceil(len(cards) / 4)
-    across = math.ceil(len(cards) / rows)
+    grids = [(math.ceil(len(cards) / rows), rows) for rows in range(1, len(cards) + 1)]
+    across, rows = min(grids, key=lambda grid: max(grid[0] * width, WIDE * grid[1] * height))
     canvas = Canvas(across * width - GAP, rows * height - GAP)
     canvas.surface.fill(FAINT)
     for index, each in enumerate(cards):

@@ -6,7 +6,7 @@ import numpy as np
 
 from rollahead import Decision, Model
 from rollahead.core.types import Ints
-from rollahead.envs.canvas import GREEN, GREY, Canvas
+from rollahead.envs.canvas import FAINT, GREEN, GREY, Canvas
 from rollahead.envs.chart import Chart
 
 from . import marks
@@ -50,14 +50,18 @@ def draw(canvas: Canvas, box: marks.Box, decision: Decision, agents: Ints, model
     }
     shown = [turn for turn in every if turn.agent in kept]
     rows = [0, *(row for turn in shown for row in turn.rows)]
-    chart = marks.axes(
-        canvas, box, len(shown) or 1, (q - margins)[rows], (q + margins)[rows], foot=38
-    )
+    low, high = (q - margins)[rows], (q + margins)[rows]
+    chart = marks.axes(canvas, box, len(shown) or 1, low, high, foot=38)
     words = marks.moves(model, decision.action)
     for column, turn in enumerate(shown):
+        canvas.box(chart.point(column, np.inf), (1, chart.height), FAINT)
         places = column + np.linspace(0, 1, len(turn.rows) + 2)[1:-1]
         for row, place in zip(turn.rows, places, strict=True):
             marks.estimate(chart, place, q[row], margins[row])
+            if (room := chart.width / len(shown) / (len(places) + 1)) > 14:
+                at = chart.point(place + 0.05, q[row])
+                move = marks.moves(model, decision.controls[row])[turn.agent]
+                canvas.text(move, at, colour=GREY, anchor="bottomleft", room=room)
         drop = column if turn.pick is None else places[turn.rows.index(turn.pick)]
         corners = (
             (column, turn.before),
