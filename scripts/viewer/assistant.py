@@ -14,6 +14,7 @@ After each guess, type its feedback: G right place, Y elsewhere, B absent.
   undo, new, quit
 """
 SHOWN = 8
+MAX_RARE = 20_000  # allowed guesses; to try more of them as answers takes gigabytes
 
 
 class Assistant:
@@ -109,6 +110,8 @@ def _no_fit(notebook: Notebook) -> str:
         f"  {i} {word.upper()} {colours}" for i, (word, colours) in enumerate(notebook.rows, 1)
     ]
     lines.append("Type it again, or correct an earlier guess as NUMBER WORD FEEDBACK.")
+    if len(notebook.model.lexicon.words) > MAX_RARE:
+        return "\n".join(lines)
     if rare := notebook.with_rare_words().candidates():
         lines.append(f"If it is all right: {_count(rare, 'rarer word')}: {_some(rare)}.")
         lines.append(

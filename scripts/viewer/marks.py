@@ -21,7 +21,8 @@ def name(model: Model, control: Any) -> str:
         return "u = " + ", ".join(f"{part:.3g}" for part in np.ravel(control))
     if isinstance(model.control_space, spaces.MultiDiscrete):
         return " ".join(moves(model, control))
-    return " ".join(model.describe(control).split()) or repr(model.describe(control))
+    text = model.describe(control)
+    return f"action {text}" if text == str(control) else " ".join(text.split()) or repr(text)
 
 
 def moves(model: Model, control: Any) -> list[str]:

@@ -47,7 +47,7 @@ def _ranking(canvas: Canvas, box: Box, decision: Decision, model: Model) -> int:
     start, end = left + room + 22, left + width - 166
     ends = np.r_[q - margins, q + margins]
     low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
-    scale = (end - start) / (high - low) if high - low > 1e-9 * abs(low) else 0.0
+    scale = (end - start) / (high - low) if high - low > 1e-9 * abs(low) + 1e-200 else 0.0
     chosen, base = (marks.find(decision, each) for each in (decision.action, decision.base_action))
 
     for place, (row, name) in enumerate(zip(rows, names, strict=True)):

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from rollahead import Agent, Decision, ModelEnv, make_agent
+from rollahead import Agent, Decision, InputError, ModelEnv, make_agent
 from rollahead.core.episodes import MAX_STEPS
 from rollahead.core.model import Observer
 from rollahead.core.types import Array, States
-from rollahead.environments import make_env
+from rollahead.environments import line_up_of, make_env
 
 
 class Step(NamedTuple):
@@ -53,6 +53,8 @@ class Run:
 
 
 def new_run(env_name: str, options: dict[str, Any], spec: str, seed: int) -> Run:
+    if "render_mode" in options:
+        raise InputError("Leave out render_mode: this command draws the environment itself.")
     env = make_env(env_name, options)
     if not isinstance(env.unwrapped, ModelEnv):  # it draws only through render()
         modes = [mode for mode in ("rgb_array", "ansi") if mode in env.metadata["render_modes"]]
@@ -66,8 +68,7 @@ def new_run(env_name: str, options: dict[str, Any], spec: str, seed: int) -> Run
 
 def default_agents(env: gym.Env[Any, Any]) -> Sequence[str]:
     """A baseline, and the agent that improves on it."""
-    problem = env.unwrapped
-    return getattr(problem, "watched", getattr(problem, "line_up", ("random", "rollout"))[:2])
+    return getattr(env.unwrapped, "watched", None) or line_up_of(env)[0][:2]
 
 
 def think(runs: Sequence[Run]) -> None:

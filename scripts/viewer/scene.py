@@ -92,7 +92,7 @@ def _banner(canvas: Canvas, run: Run, colour: Colour) -> None:
     canvas.box((0, 0), (canvas.width, BANNER), INK)
     canvas.box((0, BANNER - 4), (canvas.width, 4), GREY if colour is INK else colour)
     at = canvas.width - MARGIN, middle - 2
-    cost = f"cost {run.cost:.5g}"
+    cost = "discounted " * (run.agent.model.discount < 1) + f"cost {run.cost:.5g}"
     edge = canvas.text(cost, at, size=25, colour=PAPER, anchor="midright", bold=True).left
     status = "cut off at stage" if run.cut_off else "ended at stage" if run.done else "stage"
     at = min(edge - 14, canvas.width - 140), middle - 1

@@ -36,6 +36,7 @@ class Screen:
     """It opens at the first picture, which it shrinks if the desktop or the user asks."""
 
     def __init__(self, title: str) -> None:
+        pygame.display.init()  # again: closing another's environment may have ended it
         self._title, self._clock = title, pygame.time.Clock()
         self._window: pygame.Window | None = None
         self._shown: tuple[object, ...] = ()
