@@ -12,6 +12,7 @@ from rollahead import InputError
 from rollahead.core import files, look
 from rollahead.core.types import Array
 from rollahead.envs.canvas import tint
+from rollahead.scripts.progress import progress_bar
 
 from . import scene
 from .run import Run, play_through
@@ -37,27 +38,27 @@ def check_path(path: Path) -> None:
 
 
 def save(path: Path, runs: Sequence[Run], seed: int, fps: float) -> None:
-    content = io.BytesIO()
-    if path.suffix.lower() == ".png":
-        for _ in play_through(runs, seed):
-            pass
-        Image.fromarray(scene.frame(runs)).save(content, "PNG")
+    content, animated = io.BytesIO(), path.suffix.lower() == ".gif"
+    stills = _shoot(runs, seed, animated)
+    if animated:
+        _write_gif(content, stills, fps)
     else:
-        _write_gif(content, _shoot(runs, seed), fps)
+        Image.fromarray(stills[-1].pixels()).save(content, "PNG")
     files.write_atomically(path, content.getvalue())
 
 
-def _shoot(runs: Sequence[Run], seed: int) -> list[Still]:
+def _shoot(runs: Sequence[Run], seed: int, animated: bool) -> list[Still]:
     """A long episode keeps every second stage, or every fourth, and so on, and always its last."""
     stills, stride = [], 1
-    for stage in play_through(runs, seed):
-        if all(run.done for run in runs):
-            stills.append(Still(scene.frame(runs)))
-        elif stage % stride == 0:
-            stills.append(Still(scene.frame(runs)))
+    with progress_bar("playing", None) as advance:
+        for stage in play_through(runs, seed):
+            playing = sum(not run.done for run in runs)
+            advance(playing)
+            if animated and playing and stage % stride == 0:
+                stills.append(Still(scene.frame(runs)))
             if len(stills) == MAX_FRAMES:
                 stills, stride = stills[::2], 2 * stride
-    return stills
+    return [*stills, Still(scene.frame(runs))]
 
 
 def _write_gif(file: io.BytesIO, stills: Sequence[Still], fps: float) -> None:

@@ -27,7 +27,8 @@ BESIDE = 460, 340  # a lone agent's reasoning: its width, and its least height
 BELOW = 460, 216  # with several agents: its least width, and its height
 GAP = 6
 WIDE = 2  # the shape that several agents should fill best: width over height
-TEXT = 560, 360  # the picture of an environment that has only text
+TEXT = 52, 16  # columns and rows, for an environment that has no picture
+CELL = 10, 20
 
 
 def frame(runs: Sequence[Run]) -> Array:
@@ -103,9 +104,13 @@ def _banner(canvas: Canvas, run: Run, colour: Colour) -> None:
 
 
 def _text(text: str) -> Array:
-    canvas = Canvas(*TEXT)
-    lines = Text.from_ansi(text).plain.splitlines()
-    for row, line in enumerate(lines[: (TEXT[1] - 2 * MARGIN) // 20]):
-        at = MARGIN, MARGIN + 20 * row
-        canvas.text(line, at, size=22, anchor="topleft", room=TEXT[0] - 2 * MARGIN)
+    """As on a terminal: a cell for each character, and long lines folded."""
+    columns, rows = TEXT
+    canvas = Canvas(columns * CELL[0] + 2 * MARGIN, rows * CELL[1] + 2 * MARGIN)
+    lines = Text.from_ansi(text[:10_000]).plain.expandtabs().splitlines()
+    folded = [line[i : i + columns] for line in lines for i in range(0, len(line) or 1, columns)]
+    for row, line in enumerate(folded[: rows - 1] + ["…"] if folded[rows:] else folded):
+        for column, character in enumerate(line):
+            at = MARGIN + (column + 0.5) * CELL[0], MARGIN + (row + 0.5) * CELL[1]
+            canvas.text(character, at, size=21)
     return canvas.pixels()
