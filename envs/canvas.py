@@ -154,12 +154,13 @@ def _sprite(
 
 @functools.lru_cache(maxsize=2048)
 def _lettering(text: str, size: int, colour: Colour, bold: bool) -> pygame.Surface:
-    text = text.replace("\0", " ")
+    text = "".join(character if character.isprintable() else " " for character in text)
     try:
-        return _font(size, bold).render(text, True, colour)
+        width, _ = _font(size, bold).size(text)
     except pygame.error:  # anyone's pygame.quit() ends every font
         _font.cache_clear()
-        return _font(size, bold).render(text, True, colour)
+        width, _ = _font(size, bold).size(text)
+    return _font(size, bold).render(text if width else "", True, colour)
 
 
 @functools.cache

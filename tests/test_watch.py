@@ -198,3 +198,5 @@ def test_lines_may_leave_the_canvas_and_text_stays_in_its_room():
     canvas.line([(-500, 30), (500, 30), (np.nan, 0), (1e300, -np.inf)], look.INK, 3)
     assert count(canvas.pixels(), look.INK) == 3 * 60
     assert canvas.text("wide\0" * 10_000, (30, 10), room=50).width <= 50
+    assert canvas.text("\ufe0f", (30, 10)).width == 0
+    assert canvas.text("\ud800", (30, 10)).width == canvas.text(" ", (30, 10)).width

@@ -109,7 +109,7 @@ def _text(text: str) -> Array:
     canvas = Canvas(columns * CELL[0] + 2 * MARGIN, rows * CELL[1] + 2 * MARGIN)
     lines = Text.from_ansi(text[:10_000]).plain.expandtabs().splitlines()
     folded = [line[i : i + columns] for line in lines for i in range(0, len(line) or 1, columns)]
-    for row, line in enumerate(folded[: rows - 1] + ["…"] if folded[rows:] else folded):
+    for row, line in enumerate([*folded[: rows - 1], "…"] if folded[rows:] else folded):
         for column, character in enumerate(line):
             at = MARGIN + (column + 0.5) * CELL[0], MARGIN + (row + 0.5) * CELL[1]
             canvas.text(character, at, size=21)
