@@ -57,8 +57,10 @@ from .envs.adapter import ModelEnv as ModelEnv
 from .envs.cruise.model import CruiseControl as CruiseControl
 from .envs.linear.model import LinearQuadratic as LinearQuadratic
 from .envs.parking.model import Parking as Parking
+from .envs.rna.model import RnaFolding as RnaFolding
 from .envs.salesman.model import TravelingSalesman as TravelingSalesman
 from .envs.spiders.model import SpidersAndFlies as SpidersAndFlies
+from .envs.text.model import NextWord as NextWord
 from .envs.wordle.model import Wordle as Wordle
 
 __version__: str

@@ -10,6 +10,8 @@ ENVIRONMENTS = {
     "LinearQuadratic": ("linear", None),
     "CruiseControl": ("cruise", None),
     "TravelingSalesman": ("salesman", None),
+    "RnaFolding": ("rna", None),
+    "NextWord": ("text", None),
 }
 
 

@@ -1,4 +1,4 @@
-"""Reading users' text files, a line at a time and up to a limit."""
+"""Taking in users' text files and matrices, up to a limit of size."""
 
 import os
 import reprlib
@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
+from . import checks
 from .errors import InputError, TooLargeError
+from .types import Floats
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -35,3 +39,16 @@ def numbered_lines(
         raise InputError(f"{source} is not UTF-8 text. Unpack it, or save it as UTF-8.") from error
     if left < 0:
         raise TooLargeError(f"{source} is longer than the limit of {limit:,} characters.")
+
+
+def square_matrix(name: str, given: object, least: int, most: int) -> Floats:
+    """A copy, with from `least` to `most` rows."""
+    if isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim):
+        checks.integer(f"The number of rows in {name}", len(given), least, most)
+    try:
+        matrix = np.array(given, np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        matrix = np.empty(0)
+    if matrix.ndim != 2 or not least <= matrix.shape[0] == matrix.shape[1] <= most:
+        raise InputError(f"{name} must be a square matrix of numbers, not {reprlib.repr(given)}.")
+    return matrix

@@ -1,6 +1,5 @@
 """`rollahead solve`: play one episode, and print the answer itself."""
 
-import copy
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -40,33 +39,40 @@ def solve(
     from rollahead.core import checks
     from rollahead.environments import make_env, model_of
     from rollahead.scripts.progress import announce_compiling
-    from rollahead.specs import parse_agent, parse_options
+    from rollahead.specs import parse_options
 
     announce_compiling()
-    seed, env = (
-        checks.integer("seed", seed, 0),
-        make_env(env_name, parse_options(env_options or [])),
-    )
-    model, line_up = model_of(env), env.get_wrapper_attr("line_up")
-    spec = agent_spec or line_up[-1]
+    env = make_env(env_name, parse_options(env_options or []))
+    model_of(env)
+    spec, seed = agent_spec or env.get_wrapper_attr("line_up")[-1], checks.integer("seed", seed, 0)
     agent = rollahead.make_agent(spec, env, seed)
-    heuristics = [
-        copy.copy(base) if isinstance(base, rollahead.Agent) else rollahead.BaseAgent(model, base)
-        for base in getattr(agent, "bases", [agent.base] if hasattr(agent, "base") else [])
-    ] or [rollahead.make_agent(line_up[0], env, seed)]
-
+    name, heuristics = _heuristics(env, agent, spec, seed)
     found = _play(env, agent, seed, spec)
-    unaided = min(_play(env, each, seed, "heuristic") for each in heuristics)
-    name = parse_agent(spec)[1].get("base") or next(iter(model.policies), line_up[0])
+    unaided = min(_play(env, each, seed, name) for each in heuristics)
+
     print(f"{found.answer}\n")
     print(f"cost {_describe(found)}: {spec}")
     print(f"cost {_describe(unaided)}: {name} alone")
     if found.notes:
-        print("Notes:", "; ".join(found.notes))
+        print(f"Notes: {'; '.join(found.notes)}.")
     env.close()
     if found.infeasible:
         print("No feasible solution was found. The one above breaks the limit.", file=sys.stderr)
         raise typer.Exit(1)
+
+
+def _heuristics(env: Any, agent: "Agent", spec: str, seed: int) -> tuple[str, list["Agent"]]:
+    """What the agent builds on, or else the environment's usual baseline, and its name."""
+    from rollahead import Agent, BaseAgent, make_agent
+    from rollahead.specs import parse_agent
+
+    default = next(iter(agent.model.policies), "random")
+    bases = getattr(agent, "bases", [getattr(agent, "base", None)])
+    if bases[0] is None:
+        usual = env.get_wrapper_attr("line_up")[0]
+        return default if usual == "base" else usual, [make_agent(usual, env, seed)]
+    agents = [x if isinstance(x, Agent) else BaseAgent(agent.model, x, seed=seed) for x in bases]
+    return str(parse_agent(spec)[1].get("base") or default), agents
 
 
 def _play(env: Any, agent: "Agent", seed: int, label: str) -> Outcome:
@@ -75,14 +81,20 @@ def _play(env: Any, agent: "Agent", seed: int, label: str) -> Outcome:
     from rollahead.core.episodes import play
     from rollahead.scripts.progress import progress_bar
 
+    actions = []
+
+    def record(action: Any) -> Any:
+        actions.append(action)
+        advance(1)
+        return action
+
     with progress_bar(label, None) as advance:
-        episode = play(gym.wrappers.TransformReward(env, lambda r: advance(1) or r), agent, seed)
+        episode = play(gym.wrappers.TransformAction(env, record, None), agent, seed)
     inner = env.unwrapped
     if hasattr(inner, "answer"):
-        answer = inner.answer()
+        answer, infeasible = inner.answer(), inner.info().get("violation", 0) > 0
     else:
-        answer = "\n".join(inner.model.describe(moment.control) for moment in inner.history[1:])
-    infeasible = hasattr(inner, "answer") and inner.info().get("violation", 0) > 0
+        answer, infeasible = "\n".join(map(agent.model.describe, actions)), False
     notes = [note for note in episode.notes if not infeasible and "found yet" not in note]
     notes += ["the episode was cut off by the step limit"] * episode.cut_off
     return Outcome(infeasible, episode.cost, answer, notes)

@@ -20,6 +20,7 @@ LANDMARKS = 50
 class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
     """Find the shortest tour through all the cities, within an optional budget of risk."""
 
+    metadata = ProblemEnv.metadata | {"render_fps": 8}
     model_class, world_class = TravelingSalesman, World[TravelingSalesman]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
@@ -30,6 +31,7 @@ class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
         if self.model.budget is None:
             best = f"rollout:base={search},shortlist=5"
             self.line_up = ("base", "rollout", f"base:policy={search}", best)
+            self.watched = self.line_up[2:]
 
     def info(self) -> dict[str, Any]:
         if self.model.budget is None:

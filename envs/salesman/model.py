@@ -11,7 +11,7 @@ from ...core import checks
 from ...core.batches import row_keys
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError
-from ...core.reading import FilePath
+from ...core.reading import FilePath, square_matrix
 from ...core.types import Array, Controls, Floats, Keys, Mask, States
 from . import kernels
 from .kernels import PLACES, RISK
@@ -142,14 +142,7 @@ def _read(path: FilePath, name: str = "instance") -> Instance:
 
 
 def _matrix(name: str, given: Any) -> Instance:
-    if isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim):
-        checks.integer(f"The number of rows in {name}", len(given), 2, MAX_CITIES)
-    try:
-        matrix = np.array(given, np.float64, order="C")
-    except (TypeError, ValueError, OverflowError):
-        matrix = np.empty(0)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"{name} must be a square matrix of numbers, not {reprlib.repr(given)}.")
+    matrix = square_matrix(name, given, 2, MAX_CITIES)
     return Instance(_checked(name, matrix, np.arange(len(matrix))), np.arange(len(matrix)))
 
 
