@@ -22,7 +22,7 @@ from ..core.look import SILVER as SILVER
 from ..core.look import SKY as SKY
 from ..core.look import Colour as Colour
 from ..core.types import Array, Floats
-from .strokes import stroke
+from .strokes import spot, stroke
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
@@ -87,7 +87,7 @@ class Canvas:
             pygame.draw.rect(self.surface, colour, (x, top + radius, outline or place.width, down))
 
     def disc(self, centre: Point, radius: float, colour: Colour) -> None:
-        pygame.draw.aacircle(self.surface, colour, centre, radius)
+        spot(self._pixels, float(centre[0]), float(centre[1]), *colour, float(radius))
 
     def line(self, points: Sequence[Point] | Floats, colour: Colour, width: float = 1) -> None:
         path = np.ascontiguousarray(points, np.float64).reshape(-1, 2)

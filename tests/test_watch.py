@@ -34,6 +34,9 @@ CASES = [
     ("CruiseControl", {"horizon": 6}, "adaptive-rollout"),
     ("CruiseControl", {"horizon": 6}, "belief-lookahead"),
     ("CruiseControl", {"horizon": 1}, "oracle"),
+    ("TravelingSalesman", {"cities": 5}, "rollout"),
+    ("RnaFolding", {"sequence": "GGGAAACCC"}, "rollout"),
+    ("NextWord", {"length": 4}, "optimal"),
     ("CartPole-v1", {"max_episode_steps": 4}, "rollout:simulations=2,horizon=3"),
 ]
 
@@ -73,8 +76,6 @@ def test_watching_leaves_the_episode_as_it_is(name, options, spec):
 @pytest.mark.filterwarnings("ignore::ResourceWarning")  # moviepy's pipes
 def test_record_video(name, tmp_path):
     moviepy = pytest.importorskip("moviepy")
-    if name == "RnaFolding":
-        pytest.importorskip("RNA")
     env = make(name, render_mode="rgb_array", max_episode_steps=3)
     with gym.wrappers.RecordVideo(env, str(tmp_path / "videos")) as recorded:
         play(recorded, rollahead.make_agent("random", env), 0)
@@ -191,6 +192,16 @@ def test_a_line_covers_the_area_of_its_shape(ends, width):
     covered = (1 - canvas.pixels()[..., 0] / look.PAPER[0]).sum()
     area = np.hypot(ends[2] - ends[0], ends[3] - ends[1]) * width + np.pi * width**2 / 4
     assert covered == pytest.approx(area, rel=0.06, abs=1)
+
+
+@given(st.floats(20, 40), st.floats(20, 40), st.floats(3, 15))
+def test_a_disc_has_its_area_and_its_centre(x, y, radius):
+    canvas = Canvas(60, 60)
+    canvas.disc((x, y), radius, (0, 0, 0))
+    cover = 1 - canvas.pixels()[..., 0] / look.PAPER[0]
+    assert cover.sum() == pytest.approx(np.pi * radius**2, rel=0.04)
+    centre = (np.indices(cover.shape) * cover).sum(axis=(1, 2)) / cover.sum()
+    assert centre == pytest.approx([y, x], abs=0.05)
 
 
 def test_lines_may_leave_the_canvas_and_text_stays_in_its_room():

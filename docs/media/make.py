@@ -18,6 +18,9 @@ COMMANDS = {
     "-e horizon=40 -a mpc --fps 6 --save",
     "cruise-control.gif": f"{WATCH} CruiseControl -e horizon=100 --seed 3 --fps 10 --save",
     "traveling-salesman.gif": f"{WATCH} TravelingSalesman --seed 1 --fps 3 --save",
+    "rna-folding.gif": f"{WATCH} RnaFolding --fps 6 --save",
+    "next-word.gif": f"{WATCH} NextWord -e text=LICENSE -e order=2 -e 'prompt=in no' "
+    "-e length=20 --fps 1.5 --save",
     "newton-step.png": "examples/newton_step.py",
     "stability-region.png": "examples/stability_region.py",
     "parameter-drift.png": "examples/parameter_drift.py",

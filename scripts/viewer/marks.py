@@ -22,7 +22,9 @@ def name(model: Model, control: Any) -> str:
     if isinstance(model.control_space, spaces.MultiDiscrete):
         return " ".join(moves(model, control))
     text = model.describe(control)
-    return f"action {text}" if text == str(control) else " ".join(text.split()) or repr(text)
+    if text == str(control):
+        return f"action {text}"
+    return text.strip() if any(map(str.isalnum, text)) else repr(text)
 
 
 def moves(model: Model, control: Any) -> list[str]:

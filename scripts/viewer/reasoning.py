@@ -44,14 +44,14 @@ def panel(run: Run, rivals: Sequence[Run], size: tuple[int, int], verb: str = "C
 def _headline(decision: Decision, model: Model, verb: str) -> str:
     action, base = decision.action, decision.base_action
     if base is None:
-        return f"{verb} {marks.name(model, action)}"
+        return f"{verb}: {marks.name(model, action)}"
     if isinstance(model.control_space, spaces.MultiDiscrete) and len(base) > 1:
         changed = np.count_nonzero(action != base)
         return f"{verb} to change {changed or 'none'} of base's {len(base)} moves"
     chosen, usual = marks.name(model, action), marks.name(model, base)
     if chosen == usual:
-        return f"{verb} {chosen}, as base does"
-    return f"{verb} {chosen}" + f", not base's {usual}" * (len(chosen + usual) < 24)
+        return f"{verb}: {chosen}, as base does"
+    return f"{verb}: {chosen}" + f", not base's {usual}" * (len(chosen + usual) < 24)
 
 
 def _plan(canvas: Canvas, box: marks.Box, plan: Plan, model: Model) -> str:
