@@ -96,6 +96,8 @@ def register(name: str, problem: Any, max_episode_steps: int | None = None, **op
     """
     if not (isinstance(name, str) and gym.envs.registration.ENV_ID_RE.fullmatch(name)):
         raise InputError(f"register takes an id such as 'Shop-v0' first, not {name!r}.")
+    if not callable(problem):
+        _make_own(problem, **options)  # refuse now what is no problem
     if name in gym.registry:
         if getattr(gym.registry[name].entry_point, "func", None) is not _make_own:
             raise InputError(f"The id {name} belongs to another environment.")

@@ -1,18 +1,24 @@
 """The model of any environment whose state can be saved and restored."""
 
+import copy
+import pickle
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
 
 from ...core.errors import InputError
+from ...core.objects import objects
 from ...core.spaces import as_observations
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from .layers import Env, active_layers, all_layers, name_of
 from .model import Foreign
 from .proof import prove
-from .simulator import Hooks
+from .simulator import Hooks, Snapshot
+
+STEP = np.dtype([("state", object), ("cost", float), ("done", bool)], align=True)
 
 
 class Copied(Foreign):
@@ -34,11 +40,12 @@ class Copied(Foreign):
         self._blank = self.simulator.read(env, None) if hooks is None else self.simulator.reset(0)
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
-        states = np.empty(count, object)
-        for row, seed in enumerate(rng.integers(2**53, size=count).tolist()):
+        def start(seed: int) -> Snapshot:
             self.simulator.restore(self._blank)
-            states[row] = self.simulator.reset(seed)
-        return states
+            return self.simulator.reset(seed)
+
+        seeds = rng.integers(2**53, size=count).tolist()
+        return self.simulator.watching([self._blank], lambda: objects(map(start, seeds)))
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
         return (noise.sum(axis=1) * 2**53).astype(np.int64)
@@ -46,18 +53,21 @@ class Copied(Foreign):
     def step(
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
-        after, costs = np.empty(len(states), object), np.empty(len(states))
-        done, simulator = np.empty(len(states), bool), self.simulator
-        actions = (
-            controls.astype(self.control_space.dtype) if controls.ndim > 1 else controls.tolist()
-        )
-        simulator.seed(0)  # for a draw so rare that the replay met none
-        for row, (state, action, seed) in enumerate(zip(states, actions, w.tolist(), strict=True)):
+        vectors, simulator = controls.ndim > 1, self.simulator
+
+        def advance(state: Snapshot, action: Any, seed: int) -> tuple[Snapshot, float, bool]:
             simulator.restore(state)
             if seed:
-                simulator.seed(seed)
-            after[row], costs[row], done[row] = simulator.step(action)
-        return after, costs, done
+                simulator.dice.seed(seed)
+            return simulator.step(action)
+
+        def advance_all() -> list[tuple[Snapshot, float, bool]]:
+            simulator.dice.seed(0)  # for a draw so rare that the replay met none
+            actions = controls.astype(self.control_space.dtype) if vectors else controls.tolist()
+            return list(map(advance, states, actions, w.tolist()))
+
+        steps = np.array(simulator.watching(states, advance_all), STEP)
+        return steps["state"], steps["cost"], steps["done"]
 
     def key(self, states: States) -> Keys:
         return [self.simulator.key(state) for state in states]
@@ -79,40 +89,33 @@ class Copied(Foreign):
 
 
 class Reader:
-    """Reads the real environment's state, and notices signs that it cannot be relied on."""
+    """Reads the real environment's state, and notices if another one is being played."""
 
     def __init__(self, model: Copied) -> None:
         self.model = model
-        self._last: tuple[bytes, bytes] | None = None
-        self._shared: list[tuple[str, Any, bytes]] = []
+        self._last: tuple[bytes, Any] | None = None
 
     def see(self, observation: Any) -> States:
         env, simulator = self.model.env, self.model.simulator
         orders = (each for each in all_layers(env) if isinstance(each, gym.wrappers.OrderEnforcing))
         if not all(each.has_reset for each in orders):
             raise self._elsewhere("has not been reset")
-        state = simulator.read(env, observation)
-        now = simulator.key(state), simulator.fingerprint(observation)
-        if self._last is not None and self._last[0] == now[0] and self._last[1] != now[1]:
+        try:
+            state = simulator.read(env, observation)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(
+                f"{name_of(env)} can no longer be copied ({error}). Give model_of snapshot and "
+                "restore functions."
+            ) from error
+        now = simulator.key(state), copy.deepcopy(observation)
+        if (
+            self._last is not None
+            and self._last[0] == now[0]
+            and not data_equivalence(self._last[1], observation)
+        ):
             raise self._elsewhere("has not moved, though the observation has changed")
-        self._check_shared()
-        shared = ((name, state.layers[index].get(name)) for index, name in simulator.presumed)
-        self._shared = [(name, value, simulator.fingerprint(value)) for name, value in shared]
         self._last = now
-        return np.array([state])
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A fingerprint does not survive pickling."""
-        return vars(self) | {"_last": None, "_shared": []}
-
-    def _check_shared(self) -> None:
-        for name, value, content in self._shared:
-            if self.model.simulator.fingerprint(value) != content:
-                raise InputError(
-                    f"A simulation of {name_of(self.model.env)} changed its attribute {name}, "
-                    "which is large and had seemed constant. Give model_of snapshot and restore "
-                    "functions that cover it."
-                )
+        return objects([state])
 
     def _elsewhere(self, symptom: str) -> InputError:
         return InputError(

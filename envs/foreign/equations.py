@@ -1,12 +1,13 @@
 """Gymnasium's cart-pole and pendulum as batch models, with the environment's own parameters."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...core.jit import kernel
-from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
+from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
 from .layers import Env, changing_wrappers, time_limit
 from .model import Clocked
 from .replay import replay
@@ -53,12 +54,16 @@ class Equations(Clocked):
 
 
 class CartPole(Equations):
-    line_up, episodes = ("random", "rollout"), 10
+    line_up, episodes = ("base", "rollout"), 20
     names = (
         *("gravity", "masspole", "total_mass", "length", "polemass_length", "force_mag", "tau"),
         *("x_threshold", "theta_threshold_radians", "_sutton_barto_reward"),
     )
     reach = (0.05,) * 4
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.policies = {"follow-pole": FollowPole(self)}
 
     def move(self, states: States, controls: Controls) -> tuple[States, Floats, Mask]:
         return _cart_pole(states, controls, self.parameters)
@@ -68,6 +73,26 @@ class CartPole(Equations):
 
     def untimed(self, observations: Array) -> Array:
         return observations.astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class FollowPole:
+    """Push the cart the way that the pole is turning. Alone, it lasts about 200 steps."""
+
+    model: CartPole
+
+    def __call__(self, states: States) -> Controls:
+        return (states[:, 3] > 0).astype(np.int64)
+
+    def simulate(
+        self, states: States, controls: Controls, streams: Streams, stages: int
+    ) -> tuple[Floats, int]:
+        left = states[:, -1] if self.model.limit else np.full(len(states), np.inf)
+        costs, ended = _follow_pole(
+            states, controls, np.minimum(left, stages), self.model.parameters
+        )
+        unfinished = int((~ended & (left > stages)).sum())
+        return costs[:, None].repeat(len(streams), axis=1), unfinished * len(streams)
 
 
 class Pendulum(Equations):
@@ -128,6 +153,21 @@ def _cart_pole(states: States, pushes: Controls, parameters: Any) -> tuple[State
         fallen[i] = abs(after[i, 0]) > x_limit or abs(after[i, 2]) > angle_limit
         costs[i] = 1.0 * fallen[i] if only_falls else -1.0
     return after, costs, fallen
+
+
+@kernel
+def _follow_pole(
+    states: States, pushes: Controls, stages: Floats, parameters: Any
+) -> tuple[Floats, Mask]:
+    totals, fallen = np.zeros(len(states)), np.zeros(len(states), np.bool_)
+    for i in range(len(states)):
+        state, push = states[i : i + 1].copy(), pushes[i : i + 1].copy()
+        for _ in range(int(stages[i])):
+            state, costs, ends = _cart_pole(state, push, parameters)
+            totals[i], fallen[i], push[0] = totals[i] + costs[0], ends[0], state[0, 3] > 0
+            if fallen[i]:
+                break
+    return totals, fallen
 
 
 @kernel

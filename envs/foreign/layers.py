@@ -30,8 +30,15 @@ def is_spectator(layer: Env) -> bool:
     return (package_of(type(layer)), type(layer).__name__) in SPECTATORS
 
 
+def is_for_drawing(kind: type) -> bool:
+    """Windows, surfaces and figures, which a simulation does without."""
+    return (
+        package_of(kind) in ("pygame", "matplotlib", "pyglet") or kind.__name__ == "MujocoRenderer"
+    )
+
+
 def package_of(kind: type) -> str:
-    return str(kind.__module__).partition(".")[0]
+    return str(getattr(kind, "__module__", "")).partition(".")[0]
 
 
 def active_layers(env: Env) -> list[Env]:

@@ -11,6 +11,7 @@ from .replay import replay
 from .simulator import DESCRIPTIONS, Hooks, Simulator, Snapshot
 
 REPLAY_STEPS, REPLAY_EPISODE = 150, 60
+LARGE = {dict: 2**9, list: 2**9, np.ndarray: 2**16}  # bytes
 
 
 class UnfaithfulError(Exception):
@@ -25,30 +26,24 @@ def prove(env: Env, actions: spaces.Space[Any], hooks: Hooks | None) -> tuple[Si
 
 
 def _share_constants(simulator: Simulator, player: Simulator, actions: spaces.Space[Any]) -> None:
-    """Spaces, and large attributes that the replay never changes, are not copied at each step."""
-    layers = player.layers if player.hooks is None else player.layers[:-1]
+    """Spaces, and large tables that the replay never changes, are not copied at each step."""
+    layers = player.layers[: len(player.constants)]
 
-    def large() -> set[tuple[int, str, bytes]]:
+    def tables() -> set[tuple[int, str, bytes]]:
         return {
             (index, name, content)
             for index, layer in enumerate(layers)
             for name, value in vars(layer).items()
-            if name not in DESCRIPTIONS and not isinstance(value, spaces.Space)
-            if len(content := player.fingerprint(value)) > _most_to_copy(value)
+            if name not in DESCRIPTIONS and type(value) in LARGE
+            if len(content := player.freeze(value).content) > LARGE[type(value)]
         }
 
     steps = replay(player, actions, REPLAY_STEPS, REPLAY_EPISODE)
-    sights = (large() for step in steps if step.seed % 37 == 0)
-    for index, name, _ in set.intersection(*sights):
+    for index, name, _ in set.intersection(*(tables() for step in steps if step.seed % 37 == 0)):
         simulator.constants[index].add(name)
         simulator.presumed.append((index, name))
-    for constants, layer in zip(simulator.constants, layers, strict=False):
+    for constants, layer in zip(simulator.constants, layers, strict=True):
         constants |= {name for name, each in vars(layer).items() if isinstance(each, spaces.Space)}
-
-
-def _most_to_copy(value: Any) -> int:
-    """In bytes. Arrays are quick to copy."""
-    return 2**18 if isinstance(value, np.ndarray) else 2**12
 
 
 def _compare(simulator: Simulator, player: Simulator, actions: spaces.Space[Any]) -> bool:
@@ -62,10 +57,10 @@ def _compare(simulator: Simulator, player: Simulator, actions: spaces.Space[Any]
         expected = step.next_observation, step.cost, step.terminated or step.truncated
         for _ in range(2):
             simulator.restore(state)
-            simulator.seed(step.seed)
-            draws = simulator.draws()
+            simulator.dice.seed(step.seed)
+            draws = simulator.dice.position()
             after, cost, done = simulator.step(step.action)
-            is_random |= simulator.draws() != draws
+            is_random |= simulator.dice.position() != draws
             if not _agree((after.observation, cost, done), expected):
                 raise UnfaithfulError("a replay from a restored state went differently")
         state = after

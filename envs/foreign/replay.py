@@ -31,10 +31,9 @@ def replay(
     env: Env = player.layers[0]
     for seed in range(steps):
         if age == 0:
-            player.seed(steps + seed)
-            observation = copy.deepcopy(env.reset()[0])
+            observation = copy.deepcopy(player.reset(steps + seed).observation)
         action = actions.sample()
-        player.seed(seed)
+        player.dice.seed(seed)
         after, reward, terminated, truncated, _ = env.step(action)
         after, cost = copy.deepcopy(after), -float(reward)
         yield Step(seed, observation, action, after, cost, terminated, truncated, age == 0)

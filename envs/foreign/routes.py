@@ -16,7 +16,7 @@ ADVICE = """\
 Take random numbers from self.np_random only. If the state lies outside the attributes, as in a
 physics engine, supply functions that save and load it:
 
-    def snapshot(env):          # of the unwrapped environment; this pair suits MuJoCo
+    def snapshot(env):          # of the unwrapped environment; these suit most of MuJoCo's
         return env.data.qpos.copy(), env.data.qvel.copy()
 
     def restore(env, saved):

@@ -123,9 +123,9 @@ def _wrapped_entries(env: Env) -> list[Any]:
     """None of them, if a wrapper turns out to remember or to draw."""
     copied = Simulator(env)
     wrappers = copied.layers[:-1]
-    before = copied.draws(), copied.fingerprint(list(map(vars, wrappers)))
+    before = copied.dice.position(), copied.freeze(list(map(vars, wrappers))).content
     entries = _entries(env, wrappers)
-    after = copied.draws(), copied.fingerprint(list(map(vars, wrappers)))
+    after = copied.dice.position(), copied.freeze(list(map(vars, wrappers))).content
     return entries if before == after and entries == _entries(env, wrappers) else []
 
 
