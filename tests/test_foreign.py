@@ -174,8 +174,8 @@ def changed(name, **attributes):
     ],
 )
 def test_the_fastest_faithful_route_is_taken(make, expected):
-    env = make()
-    assert type(model := model_of(env)).__name__ == expected
+    model = model_of(env := make())
+    assert type(model).__name__ == expected
     agent = make_agent("rollout:simulations=1,horizon=1", model)
     assert env.action_space.contains(agent.act(env.reset(seed=0)[0]))
     assert agent.privileged == (expected == "Copied")

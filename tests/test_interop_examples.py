@@ -1,5 +1,6 @@
 """The examples that plug into other libraries."""
 
+import os
 import re
 import runpy
 import subprocess
@@ -19,7 +20,8 @@ def main_of(name):
 def costs_printed_by(name, *arguments):
     """In a process of its own, because the example starts others."""
     command = [sys.executable, EXAMPLES / name, *arguments]
-    out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    out = subprocess.run(command, capture_output=True, text=True, check=True, env=one_thread).stdout
     return {name: float(cost) for name, cost in re.findall(r"(.+): mean cost (.+)", out)}
 
 

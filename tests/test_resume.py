@@ -29,8 +29,9 @@ class Walk:
     def start(self, rng):
         with open("starts", "a") as file:
             file.write(".")
-        if Path("fatal").exists() and Path("starts").stat().st_size == int(Path("fatal").read_text()):
-            Path("fatal").unlink()
+        fatal = Path("fatal")
+        if fatal.exists() and Path("starts").stat().st_size == int(fatal.read_text()):
+            fatal.unlink()
             if os.environ.get("KILL"):
                 os.kill(os.getpid(), 9)
             raise KeyboardInterrupt
