@@ -33,6 +33,7 @@ from .agents.rollout import MultiagentRollout as MultiagentRollout
 from .agents.rollout import Rollout as Rollout
 from .agents.search import Deepening as Deepening
 from .agents.search import Incremental as Incremental
+from .agents.search import Mcts as Mcts
 from .agents.search import forward_dp as forward_dp
 from .catalogue import make_agent as make_agent
 from .core.agent import Agent as Agent

@@ -22,6 +22,7 @@ AGENTS = {
     "rollout": "rollout:Rollout",
     "multiagent-rollout": "rollout:MultiagentRollout",
     "optimal": "exact:Optimal",
+    "mcts": "search:Mcts",
     "deepening": "search:Deepening",
     "incremental": "search:Incremental",
     "mpc": "control.mpc:Mpc",

@@ -77,8 +77,8 @@ class Numbering:
     def _probe(self, states: States, layer: int, insert: bool) -> tuple[Ints, Ints]:
         if not len(states):
             return np.empty(0, int), np.empty(0, int)
-        table = self._slots, _words(self._states), self._layers
-        return _look_up(*table, self._count, _words(states), layer, insert)
+        held, words = _words(self._states), _words(states)
+        return _look_up(self._slots, held, self._layers, self._count, words, layer, insert)
 
     def _make_room(self, states: States, extra: int) -> States:
         """Prepare to hold `extra` more of these states, and give them the type of those held."""

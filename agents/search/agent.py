@@ -10,14 +10,15 @@ import numpy as np
 
 from ...core import checks
 from ...core.agent import Decision, PolicyAgent
+from ...core.controls import all_controls
 from ...core.deliberation import Deliberation
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.policy import RandomPolicy, resolve
-from ...core.spaces import mask_shape
+from ...core.policy import RandomPolicy, Ranks, resolve
 from ...core.types import Controls, Policy, States, Value
 from ..base import follow
 from ..rollout.simulation import Simulator
+from .candidates import Candidates
 
 MAX_STAGES = 1_000_000
 
@@ -29,14 +30,16 @@ class SearchAgent(PolicyAgent):
         self,
         model: Model,
         base: str | Policy | None,
+        lookahead: int,
         horizon: int | None,
         terminal: str | Value | None,
+        shortlist: int | str | None,
         opener: object,
         time_limit: float | None,
         seed: int,
     ) -> None:
         super().__init__(model, seed, opener)
-        mask_shape(model.control_space)  # refuses continuous controls
+        self.lookahead = checks.integer("lookahead", lookahead, 1, MAX_STAGES)
         if horizon is not None:
             horizon = checks.integer("horizon", horizon, 0, MAX_STAGES)
         elif terminal is not None:
@@ -46,6 +49,8 @@ class SearchAgent(PolicyAgent):
         self.base, self.time_limit = resolve(model, base), time_limit
         value = None if terminal is None else model.value(terminal)
         self._simulator = Simulator(model, self.base, horizon, terminal=value, threads=1)
+        self._plays_at_random = isinstance(self.base, RandomPolicy) and horizon != 0
+        self._candidates = self._list(model.shortlist if shortlist is None else shortlist)
 
     def choose(self, states: States, seed: int) -> Controls:
         return np.array([deque(self._search(row, seed), 1)[0]().action for row in states[:, None]])
@@ -62,11 +67,25 @@ class SearchAgent(PolicyAgent):
     def exact(self) -> Self:
         if self.time_limit is not None:
             raise InputError("An agent with a time_limit cannot be evaluated exactly.")
-        if isinstance(self.base, RandomPolicy) and self._simulator.horizon != 0:
+        if self._plays_at_random:
             raise InputError("A random base policy must sample, so it cannot be evaluated exactly.")
         if isinstance(self.base, PolicyAgent):
             self.base.exact()
         return self
+
+    def _list(self, shortlist: int | str | None) -> Candidates:
+        model, controls = self.model, all_controls(self.model)
+        preferred = None if isinstance(self.base, RandomPolicy) else self.base
+        if shortlist is None or shortlist == "all":
+            return Candidates(model, controls, preferred)
+        count = min(len(controls), checks.integer("shortlist", shortlist, 1))
+        policies = (self.base, *model.policies.values())
+        rankings: list[Ranks] = [each for each in policies if isinstance(each, Ranks)]
+        if not rankings and count < len(controls):
+            raise InputError(
+                "shortlist needs a policy that ranks the controls, and this problem has none."
+            )
+        return Candidates(model, controls, preferred, next(iter(rankings), None), count)
 
     @abstractmethod
     def _search(self, states: States, seed: int) -> Iterator[Callable[[], Decision]]:

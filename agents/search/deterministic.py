@@ -9,11 +9,9 @@ import numpy as np
 
 from ...core import checks, noise
 from ...core.agent import Decision
-from ...core.controls import all_controls
 from ...core.model import Model
-from ...core.policy import RandomPolicy
 from ...core.types import Floats, Policy, States, Value
-from .agent import MAX_STAGES, SearchAgent
+from .agent import SearchAgent
 from .forward import incremental_rollout, iterative_deepening
 from .graph import Graph, require_deterministic
 
@@ -21,14 +19,8 @@ from .graph import Graph, require_deterministic
 class ShortestPathAgent(SearchAgent):
     """Takes the first control of the best path found, where J̃ is the base policy's cost."""
 
-    def _prepare(self, name: str, lookahead: int) -> None:
-        require_deterministic(self.model, name)
-        self.lookahead = checks.integer("lookahead", lookahead, 1, MAX_STAGES)
-        self._controls = all_controls(self.model)
-
     def _search(self, states: States, seed: int) -> Iterator[Callable[[], Decision]]:
-        preferred = None if isinstance(self.base, RandomPolicy) else self.base
-        graph = Graph(self.model, self._controls, states, partial(self._value, seed), preferred)
+        graph = Graph(self._candidates, states, partial(self._value, seed))
         return (partial(self._decision, graph, node) for node in self._best_nodes(graph))
 
     def _value(self, seed: int, states: States) -> Floats:
@@ -53,6 +45,7 @@ class Deepening(ShortestPathAgent):
         terminal: The cost-to-go after the horizon: a name from `model.values`, or a function.
         width: How many states of a layer are expanded, best first, or `all`.
         margin: Prune the states whose score is more than this above the layer's best.
+        shortlist: Try only this many of the best-ranked controls, or `all`.
         opener: A fixed first control.
         time_limit: Seconds for a decision. The deepest layer that finished in time decides.
     """
@@ -67,12 +60,15 @@ class Deepening(ShortestPathAgent):
         terminal: str | Value | None = None,
         width: int | str = 64,
         margin: float | None = None,
+        shortlist: int | str | None = None,
         opener: object = None,
         time_limit: float | None = None,
         seed: int = 0,
     ) -> None:
-        super().__init__(model, base, horizon, terminal, opener, time_limit, seed)
-        self._prepare("deepening", lookahead)
+        super().__init__(
+            model, base, lookahead, horizon, terminal, shortlist, opener, time_limit, seed
+        )
+        require_deterministic(model, "deepening")
         self.width = None if width == "all" else checks.integer("width", width, 1)
         self.margin = math.inf if margin is None else checks.number("margin", margin, 0)
 
@@ -100,12 +96,15 @@ class Incremental(ShortestPathAgent):
         horizon: int | None = None,
         terminal: str | Value | None = None,
         max_states: int = 10_000,
+        shortlist: int | str | None = None,
         opener: object = None,
         time_limit: float | None = None,
         seed: int = 0,
     ) -> None:
-        super().__init__(model, base, horizon, terminal, opener, time_limit, seed)
-        self._prepare("incremental", lookahead)
+        super().__init__(
+            model, base, lookahead, horizon, terminal, shortlist, opener, time_limit, seed
+        )
+        require_deterministic(model, "incremental")
         self.delta = checks.number("delta", delta, 0)
         self.max_states = checks.integer("max_states", max_states, 1, 5_000_000)
 

@@ -15,6 +15,7 @@ from ...core.errors import InputError, TooLargeError
 from ...core.model import Model
 from ...core.numbering import capacity
 from ...core.types import Floats, States, Value
+from .candidates import Candidates
 from .graph import Graph, ShortestPath, require_deterministic
 
 
@@ -41,7 +42,7 @@ def forward_dp(
     else:
         stages = checks.integer("lookahead", lookahead, 1)
         value = _nothing if terminal is None else model.value(terminal)
-    graph = Graph(model, all_controls(model), start, value, None)
+    graph = Graph(Candidates(model, all_controls(model)), start, value)
     *_, best = iterative_deepening(graph, stages)
     if lookahead is None and not graph.nodes["ended"][best]:
         raise InputError(f"No controls end the episode in {stages:,} stages. Give a lookahead.")

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.batches import chunks
-from ...core.controls import legal_among
 from ...core.deliberation import check_time
 from ...core.errors import InputError
 from ...core.model import Model
 from ...core.numbering import Numbering, with_room
-from ...core.types import Array, Controls, Floats, Ints, Policy, States, Value
+from ...core.types import Controls, Floats, Ints, States, Value
+from .candidates import Candidates
 
 NODE = np.dtype(
     [
@@ -50,14 +50,13 @@ def require_deterministic(model: Model, method: str) -> None:
 class Graph:
     """Node 0 is the root. Paths that reach one state in as many stages share a node.
 
-    Among paths of equal cost the first is kept, and a node tries the `preferred` control first.
+    Among paths of equal cost the first is kept.
     """
 
-    def __init__(
-        self, model: Model, controls: Controls, root: States, value: Value, preferred: Policy | None
-    ) -> None:
-        self.model, self.controls, self.value, self.preferred = model, controls, value, preferred
-        self.numbering, self.nodes = Numbering(model.key), np.zeros(1, NODE)
+    def __init__(self, candidates: Candidates, root: States, value: Value) -> None:
+        self.candidates, self.value = candidates, value
+        self.model, self.controls = candidates.model, candidates.controls
+        self.numbering, self.nodes = Numbering(self.model.key), np.zeros(1, NODE)
         self.numbering.add(root)
         self._arcs: list[Arcs] = []
 
@@ -71,7 +70,7 @@ class Graph:
         Returns the children that are new or nearer. Stops early once there are `limit` nodes.
         """
         found, states = [np.empty(0, int)], self.numbering.states[nodes]
-        for part in chunks(states, len(self.controls)):
+        for part in chunks(states, self.candidates.width):
             if limit is None or len(self.numbering) <= limit:
                 found.append(self._relax(self._step(nodes[part], states[part])))
         children = np.concatenate(found)
@@ -98,7 +97,7 @@ class Graph:
     def _step(self, nodes: Ints, states: States) -> Arcs:
         check_time()
         model, depth = self.model, int(self.nodes["depth"][nodes[0]])
-        rows, choices = self._candidates(states)
+        rows, choices = self.candidates(states)
         states, controls = states[rows], self.controls[choices]
         w = model.disturbance(states, controls, np.empty((len(rows), 0)))
         after, costs, done = model.step(states, controls, w)
@@ -108,14 +107,6 @@ class Graph:
         children[~done] = self._number(after[~done], depth + 1, ended=False)
         children[done] = self._number(after[done], depth + 1, ended=True)
         return Arcs(depth, nodes[rows], choices, children, model.discount**depth * costs)
-
-    def _candidates(self, states: States) -> tuple[Array, ...]:
-        rows, choices = legal_among(self.model, states, self.controls).nonzero()
-        if self.preferred is None:
-            return rows, choices
-        differs = self.controls[choices] != self.preferred(states)[rows]
-        order = np.lexsort((differs.reshape(len(rows), -1).any(axis=1), rows))
-        return rows[order], choices[order]
 
     def _number(self, states: States, depth: int, ended: bool) -> Ints:
         numbers, fresh = self.numbering.add(states, -depth if ended else depth)

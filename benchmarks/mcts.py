@@ -1,0 +1,104 @@
+"""`mcts` against OpenSpiel's C++ MCTSBot on Catch and pomdp-py's POUCT on Tiger.
+
+All play on from a leaf at random, to the end of the episode. Quality is the regret of a decision,
+Q*(x, u) - J*(x), averaged over states in which the choice matters.
+"""
+
+import argparse
+import random
+from functools import partial
+
+import numpy as np
+import pomdp_py
+import pyspiel
+from games import Catch, Tiger
+from pomdp_py.problems.tiger.tiger_problem import TigerProblem
+from timing import median_seconds
+
+import rollahead
+
+TIGER_ACTIONS = ("listen", "open-left", "open-right")
+
+
+def ours(model, simulations, state):
+    """The function that decides in a state. Every contender's is made beforehand."""
+    agent = rollahead.Mcts(model, simulations=simulations, seed=random.randrange(2**30))
+    return partial(agent.act, state)
+
+
+def open_spiel(model, simulations, state):
+    game = pyspiel.load_game("catch", {"rows": model.rows, "columns": model.columns})
+    row, ball, paddle, _ = state.tolist()
+    position, gap = game.new_initial_state(), paddle - model.columns // 2
+    for action in [ball, *[1 + int(np.sign(gap))] * abs(gap), *[1] * (row - abs(gap))]:
+        position.apply_action(action)
+    seed = random.randrange(2**30)
+    evaluator = pyspiel.RandomRolloutEvaluator(1, seed)
+    # Its solver is off, since it would end a search before all the simulations were made.
+    bot = pyspiel.MCTSBot(game, evaluator, 2.0, simulations, 1000, False, seed, False)
+    return partial(bot.step, position)
+
+
+def pouct(model, simulations, state):
+    agent = TigerProblem.create(belief=float(model.belief(state[1]))).agent
+    planner = pomdp_py.POUCT(
+        max_depth=int(state[0]),
+        planning_time=-1,
+        num_sims=simulations,
+        discount_factor=model.discount,
+        exploration_const=110,  # the range of the rewards
+        rollout_policy=agent.policy_model,
+    )
+
+    def decide():
+        agent.tree = None
+        return TIGER_ACTIONS.index(planner.plan(agent).name)
+
+    return decide
+
+
+def seconds(model, contenders, simulations, rounds):
+    start = model.starts()[0][0]
+    deciders = {
+        each.__name__: each(model, count, start)
+        for each, count in zip(contenders, simulations, strict=True)
+    }
+    return list(median_seconds(deciders, rounds, turn=0.05).values())
+
+
+def regret(model, contender, simulations, decisions):
+    """Over the states nearest to the start in which the controls differ."""
+    table = rollahead.tabulate(model)
+    q = rollahead.backward_dp(table).q_factors(table.states)
+    regrets = q - q.min(axis=1, keepdims=True)
+    rows = np.resize(np.flatnonzero(regrets.max(axis=1) > 0)[:24], decisions)
+    return np.mean([regrets[i, contender(model, simulations, table.states[i])()] for i in rows])
+
+
+def compare(name, model, peer, budgets, arguments, decisions):
+    for simulations in budgets:
+        mine, theirs = seconds(model, (ours, peer), (simulations,) * 2, arguments.rounds)
+        print(
+            f"{name}, {simulations:,} simulations: {simulations / mine:,.0f} a second, "
+            f"{peer.__name__} {simulations / theirs:,.0f}, {theirs / mine:.1f}x"
+        )
+        equal = simulations
+        for _ in range(2):  # the peer's time is not quite proportional to its simulations
+            equal = max(1, round(equal * mine / theirs))
+            mine, theirs = seconds(model, (ours, peer), (simulations, equal), 3)
+        print(
+            f"  regret in {1e3 * mine:.1f} ms: {regret(model, ours, simulations, decisions):.3f}; "
+            f"{peer.__name__} with {equal:,} simulations in {1e3 * theirs:.1f} ms: "
+            f"{regret(model, peer, equal, decisions):.3f}"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    random.seed(0)
+    compare("Catch 10x5", Catch(), open_spiel, (1024, 4096, 65_536), arguments, 96)
+    compare("Catch 20x21", Catch(20, 21), open_spiel, (1024, 4096, 65_536), arguments, 96)
+    compare("Tiger, 3 stages", Tiger(3), pouct, (4096, 32_768), arguments, 96)
+    compare("Tiger, 10 stages", Tiger(10), pouct, (4096, 16_384), arguments, 96)
