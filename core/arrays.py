@@ -1,5 +1,6 @@
 """A model made from the textbook's arrays: transition probabilities and costs."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,7 +52,7 @@ class ArrayModel(FiniteModel):
 
         self.transitions = self._checked(transitions)
         self._start = self._start_probabilities(start)
-        self.branching = int(np.diff(self.transitions.indptr).max())
+        self.branching = math.ceil(self.transitions.nnz / self.costs.size)
         self.noise_size = int(self.branching > 1)
         self.control_space = spaces.Discrete(self._width)
         self.observation_space = spaces.Discrete(count)

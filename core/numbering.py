@@ -1,12 +1,15 @@
 """Giving each distinct state a number, in the order of first sight."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
+from .errors import InputError
 from .jit import inlined, kernel
 from .model import Model
-from .types import Array, Ints, Key, States
+from .spaces import Anything
+from .types import Array, Ints, Key, Mask, States
 
 MAX_BYTES = 2**30
 ENTRY_BYTES = 150  # what a dictionary spends on an entry, beside the key's own bytes
@@ -15,6 +18,15 @@ ENTRY_BYTES = 150  # what a dictionary spends on an entry, beside the key's own 
 def capacity(states: States) -> int:
     """How many states like these a memo may hold."""
     return MAX_BYTES // (states[:1].nbytes + ENTRY_BYTES)
+
+
+def as_batch(model: Model, states: Any) -> States:
+    """A sequence of a user's states as an array."""
+    if isinstance(model.observation_space, Anything) and isinstance(states, list | tuple):
+        return np.fromiter(states, object, len(states))
+    if not (batch := np.asarray(states)).ndim:
+        raise InputError(f"Expected a batch of states, such as [{states!r}].")
+    return batch
 
 
 def with_room(array: Array, size: int) -> Array:
@@ -49,7 +61,9 @@ class Numbering:
 
     def add(self, states: States, layer: int = 0) -> tuple[Ints, Ints]:
         """The number of each state, and the rows that got new numbers, in that order."""
-        states, count = self._make_room(states, len(states)), self._count
+        if not len(states):
+            return np.empty(0, int), np.empty(0, int)
+        states, count = self._make_room(states), self._count
         if self._key is None:
             numbers, fresh = self._probe(states, layer, insert=True)
         else:
@@ -63,9 +77,14 @@ class Numbering:
 
     def find(self, states: States, layer: int = 0) -> Ints:
         """The number of each state; -1 if it has none."""
+        if not len(states) or not self._count:
+            return np.full(len(states), -1)
+        cast, intact = self._cast(states)
         if self._key is None:
-            return self._probe(self._make_room(states, 0), layer, insert=False)[0]
-        return np.array([self._by_key.get((layer, key), -1) for key in self._key(states)], int)
+            numbers = self._probe(cast, layer, insert=False)[0]
+        else:
+            numbers = np.array([self._by_key.get((layer, k), -1) for k in self._key(cast)], int)
+        return np.where(intact, numbers, -1)
 
     def forget(self, first: int) -> None:
         """Drop the states numbered from `first` on."""
@@ -75,24 +94,36 @@ class Numbering:
         self._rehash()
 
     def _probe(self, states: States, layer: int, insert: bool) -> tuple[Ints, Ints]:
-        if not len(states):
-            return np.empty(0, int), np.empty(0, int)
         held, words = _words(self._states), _words(states)
         return _look_up(self._slots, held, self._layers, self._count, words, layer, insert)
 
-    def _make_room(self, states: States, extra: int) -> States:
-        """Prepare to hold `extra` more of these states, and give them the type of those held."""
+    def _cast(self, states: States) -> tuple[States, Mask | bool]:
+        """The states in the type of those held, and which of them that leaves unchanged."""
         held = self._states
-        if not len(states):
-            return states
-        if not self._count or states.dtype != held.dtype or self._count + extra > len(held):
-            if not self._count:
-                held = np.zeros((64, *states.shape[1:]), states.dtype)
-            held = held.astype(np.result_type(held, states), copy=False)
-            if held is not self._states or self._count + extra > len(held):
-                self._states = with_room(held, self._count + extra)
-                self._layers = with_room(self._layers, len(self._states))
-                self._rehash()
+        if states.shape[1:] != held.shape[1:]:
+            raise InputError(
+                f"Expected a batch of states that each have the shape {held.shape[1:]}, not an "
+                f"array of shape {states.shape}."
+            )
+        if states.dtype == held.dtype:
+            return np.ascontiguousarray(states), True
+        with np.errstate(invalid="ignore", over="ignore"):
+            cast = np.ascontiguousarray(states, held.dtype)
+        return cast, (cast == states).reshape(len(states), -1).all(axis=1)
+
+    def _make_room(self, states: States) -> States:
+        """Prepare to hold these states too, and give them the type of those held."""
+        held = self._states if self._count else np.zeros((64, *states.shape[1:]), states.dtype)
+        if held is self._states:
+            cast, intact = self._cast(states)
+            if intact is not True and not np.all(intact):
+                held = held.astype(np.result_type(held, states))
+            else:
+                states = cast
+        if held is not self._states or self._count + len(states) > len(held):
+            self._states = with_room(held, self._count + len(states))
+            self._layers = with_room(self._layers, len(self._states))
+            self._rehash()
         return np.ascontiguousarray(states, held.dtype)
 
     def _rehash(self) -> None:

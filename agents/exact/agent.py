@@ -1,7 +1,5 @@
 """The agent that plays the optimal policy."""
 
-from typing import Self
-
 import numpy as np
 
 from ...core import checks
@@ -12,7 +10,7 @@ from .backward import backward_dp
 from .iteration import TOLERANCE, optimistic_policy_iteration, policy_iteration, value_iteration
 from .solution import Solution
 from .table import Table
-from .tabulation import MAX_STATES, MAX_TRANSITIONS, Tabulator, first_states
+from .tabulation import MAX_TRANSITIONS, Tabulator, first_states
 
 ITERATIONS = {
     "value-iteration": value_iteration,
@@ -32,7 +30,8 @@ class Optimal(PolicyAgent):
         method: `backward`, `value-iteration`, `policy-iteration`, `optimistic-policy-iteration`,
             or `auto`, which is the first where no state can recur and otherwise the last.
         tolerance: The most by which a cost-to-go may miss the optimum.
-        max_states: With `max_transitions`, the size past which the problem is refused.
+        max_states: With `max_transitions`, the size past which the problem is refused. By default
+            5,000,000, and fewer if states are wide or are Python objects.
         opener: A fixed first control.
     """
 
@@ -42,7 +41,7 @@ class Optimal(PolicyAgent):
         method: str = "auto",
         *,
         tolerance: float = TOLERANCE,
-        max_states: int = MAX_STATES,
+        max_states: int | None = None,
         max_transitions: int = MAX_TRANSITIONS,
         opener: object = None,
         seed: int = 0,
@@ -57,7 +56,7 @@ class Optimal(PolicyAgent):
 
     def solution(self, states: States | None = None) -> Solution:
         """The solution over all that can be reached from the model's starts and these states."""
-        if states is not None and len(states):
+        if states is not None:
             self._tabulator.include(states)
         if self._solution is None or len(self._solution.table) < len(self._tabulator.numbering):
             self._solution = solve(self._tabulator.table(), self.method, self.tolerance)
@@ -81,9 +80,6 @@ class Optimal(PolicyAgent):
             std_errors=np.zeros(possible.sum()),
             notes=() if possible.any() else ("every policy has an infinite cost from here",),
         )
-
-    def exact(self) -> Self:
-        return self
 
 
 def solve(table: Table, method: str = "auto", tolerance: float = TOLERANCE) -> Solution:

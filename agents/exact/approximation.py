@@ -9,10 +9,11 @@ from ...core.batches import chunks
 from ...core.controls import all_controls
 from ...core.errors import InputError, TooLargeError
 from ...core.model import Model
-from ...core.numbering import Numbering
+from ...core.numbering import Numbering, as_batch
 from ...core.transitions import Transitions
 from ...core.types import Array, Floats, Ints, States
-from .agent import Optimal, solve
+from .agent import Optimal
+from .iteration import policy_iteration
 from .table import Block, Table
 from .tabulation import MAX_STATES, MAX_TRANSITIONS, expand_all, finite, tabulate
 
@@ -26,11 +27,11 @@ class ProblemApproximation:
 
     batched = True
 
-    def __init__(self, simpler: Model, project: Callable[[States], States] = np.asarray) -> None:
+    def __init__(self, simpler: Model, project: Callable[[States], Any] | None = None) -> None:
         self.optimal, self.project = Optimal(simpler), project
 
     def __call__(self, states: States) -> Floats:
-        return self.optimal.cost_to_go(self.project(states))
+        return self.optimal.cost_to_go(self.project(states) if self.project else states)
 
 
 class Aggregation:
@@ -50,15 +51,19 @@ class Aggregation:
     def __init__(
         self, model: Model, group: Callable[[States], Any], representatives: States | None = None
     ) -> None:
+        if not callable(group):
+            raise InputError(f"group must be a function of a batch of states, not {group!r}.")
         self.model, self.group = finite(model), group
-        states = tabulate(model).states if representatives is None else np.asarray(representatives)
+        states = (
+            tabulate(model).states if representatives is None else as_batch(model, representatives)
+        )
         if not len(states):
             raise InputError("Aggregation needs at least one representative state.")
         self.groups = Numbering(list if self._labels(states[:1]).dtype.hasobject else None)
-        self.values = solve(self._aggregate_problem(states)).values[: len(self.groups)]
+        self.values = policy_iteration(self._aggregate_problem(states)).values[: len(self.groups)]
 
     def __call__(self, states: States) -> Floats:
-        labels = self._labels(states)
+        labels = self._labels(as_batch(self.model, states))
         numbers = self.groups.find(labels)
         if (numbers < 0).any():
             raise InputError(
@@ -93,8 +98,7 @@ class Aggregation:
         draws = Transitions(np.zeros(groups), homes, shares, groups + np.arange(count))
         above = Block.of(np.arange(groups), np.zeros(groups, int), draws)
         rows_of_both = Block.join([above, below._replace(owners=below.owners + groups)])
-        # The discount is in the representatives' weights, and a draw has none.
-        return Table.of(self.groups, controls, 1.0, rows_of_both)
+        return Table.of(self.model, self.groups, controls, rows_of_both)
 
     def _labels(self, states: States) -> Array:
         labels = np.asarray(self.group(states)) if len(states) else np.empty(0)

@@ -4,16 +4,20 @@ import numpy as np
 
 from ...core import checks
 from ...core.errors import InputError, TooLargeError
+from ...core.model import Model
 from ...core.types import Value
 from . import kernels
 from .solution import Solution
 from .table import Table
+from .tabulation import as_table
 
+MAX_HORIZON = 1_000_000
 MAX_STORED_VALUES = 100_000_000
 
 
-def backward_dp(table: Table) -> Solution:
+def backward_dp(problem: Model | Table) -> Solution:
     """J*(x) = min over u of E[g + α J*(x')], once for each state, where no state can recur."""
+    table = as_table(problem)
     if table.backward_order is None:
         raise InputError(
             "Backward DP needs a problem in which no state can recur, as when the state holds the "
@@ -26,15 +30,19 @@ def backward_dp(table: Table) -> Solution:
     return Solution(table, values, policy)
 
 
-def finite_horizon_dp(table: Table, horizon: int, terminal: Value | None = None) -> list[Solution]:
+def finite_horizon_dp(
+    problem: Model | Table, horizon: int, terminal: str | Value | None = None
+) -> list[Solution]:
     """J_k(x) = min over u of E[g + α J_{k+1}(x')], from J_N = `terminal`. Item k is stage k's."""
-    horizon = checks.integer("horizon", horizon, 1)
+    horizon, table = checks.integer("horizon", horizon, 1, MAX_HORIZON), as_table(problem)
     if horizon * len(table) > MAX_STORED_VALUES:
         raise TooLargeError(
             f"{horizon:,} stages of {len(table):,} states pass the limit of "
             f"{MAX_STORED_VALUES:,} values. Use a shorter horizon, or value iteration."
         )
-    later = np.zeros(len(table)) if terminal is None else np.array(terminal(table.states), float)
+    later = np.zeros(len(table))
+    if terminal is not None:
+        later = np.array(table.model.value(terminal)(table.states), float)
     if later.shape != (len(table),) or not (later > -np.inf).all():
         raise InputError("terminal must give one number for each state, and no NaN.")
     stages = []

@@ -9,21 +9,26 @@ from ...core import checks
 from ...core.chain import total_costs
 from ...core.deliberation import check_time
 from ...core.errors import InputError
+from ...core.model import Model
 from ...core.types import Floats, Ints, Policy
 from . import kernels
 from .proper import start_from_above
+from .secant import Secant
 from .solution import Solution
 from .table import Table
+from .tabulation import as_table
 
 TOLERANCE = 1e-8
 MAX_ITERATIONS = 100_000
+PATIENCE = 128
 
 
 def value_iteration(
-    table: Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
+    problem: Model | Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
 ) -> Solution:
     """J ← TJ, in the Gauss-Seidel form: each state sees the newest values of the others."""
-    iterations, iterate = _checked(tolerance, max_iterations), _Iterate(table)
+    iterations, table = _checked(tolerance, max_iterations), as_table(problem)
+    iterate = _Iterate(table)
     for iteration in iterations:
         change = iterate.minimise()
         if solution := iterate.finish(change, tolerance, iteration):
@@ -34,15 +39,17 @@ def value_iteration(
 
 
 def optimistic_policy_iteration(
-    table: Table,
+    problem: Model | Table,
     *,
-    sweeps: int = 6,
+    sweeps: int = 20,
     tolerance: float = TOLERANCE,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Solution:
     """Improve the policy, then evaluate it only roughly: J ← T_μ J, `sweeps` times."""
     sweeps = checks.integer("sweeps", sweeps, 1)
-    iterations, iterate = _checked(tolerance, max_iterations), _Iterate(table)
+    iterations, table = _checked(tolerance, max_iterations), as_table(problem)
+    iterate = _Iterate(table)
+    secant = Secant(iterate.values, table.discount ** (sweeps + 1))
     for iteration in iterations:
         change = iterate.minimise()
         if solution := iterate.finish(change, tolerance, iteration):
@@ -51,20 +58,23 @@ def optimistic_policy_iteration(
             iterate.values = table.evaluate(iterate.policy)
         else:
             iterate.follow(sweeps)
+            if iteration < PATIENCE:  # after that values only fall, which surely converges
+                iterate.values = secant.extrapolate(iterate.values)
     raise _unfinished("Optimistic policy iteration", tolerance, iterations)
 
 
 def policy_iteration(
-    table: Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
+    problem: Model | Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
 ) -> Solution:
     """Evaluate the policy exactly, improve it by one-step lookahead, and repeat."""
-    iterations = _checked(tolerance, max_iterations)
+    iterations, table = _checked(tolerance, max_iterations), as_table(problem)
     return _improve(table, start_from_above(table)[1], tolerance, iterations)
 
 
-def evaluate_policy(table: Table, policy: Policy) -> Solution:
+def evaluate_policy(problem: Model | Table, policy: str | Policy) -> Solution:
     """J_μ and the Q-factors of any policy, exactly."""
-    controls = np.asarray(policy(table.states))
+    table = as_table(problem)
+    controls = np.asarray(table.model.policy(policy)(table.states))
     if controls.shape != (len(table), *table.controls.shape[1:]):
         raise InputError(f"The policy must give one control for each state, not {controls.shape}.")
     differs = table.controls[table.choices] != controls[table.owners]
@@ -95,7 +105,7 @@ def _improve(table: Table, policy: Ints, tolerance: float, iterations: range) ->
 
 
 class _Iterate:
-    """Values that fall towards J*, and a policy that costs no more than they say."""
+    """Values that start above J*, and the policy that attains them."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -105,7 +115,7 @@ class _Iterate:
         self._orders = [forwards[::-1].copy(), forwards]
 
     def minimise(self) -> float:
-        """J ← TJ, and μ ← the controls that attain it. Returns the largest change."""
+        """J ← TJ, and μ ← the controls that attain it. Returns how far J moved."""
         table, order = self.table, self._turn()
         return kernels.sweep(
             table.firsts, table.costs, *table.transitions, order, self.values, self.policy
@@ -113,11 +123,9 @@ class _Iterate:
 
     def follow(self, sweeps: int) -> None:
         """J ← T_μ J, several times."""
-        own = np.arange(len(self.table) + 1, dtype=np.uint32)
         costs, chain = self.table.costs[self.policy], self.table.chain(self.policy)
-        unused = self.policy.copy()
         for _ in range(sweeps):
-            kernels.sweep(own, costs, *chain, self._turn(), self.values, unused)
+            kernels.follow(costs, *chain, self._turn(), self.values)
         if sweeps % 2:
             self._turn()  # so that `minimise` still alternates
 
@@ -163,4 +171,4 @@ def _unfinished(method: str, tolerance: float, iterations: range) -> InputError:
 
 def _overdue(iteration: int) -> bool:
     """True at 128, 256, 512 and so on."""
-    return iteration >= 128 and iteration.bit_count() == 1
+    return iteration >= PATIENCE and iteration.bit_count() == 1

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ...core.chain import CERTAIN
-from ...core.jit import kernel
+from ...core.jit import inlined, kernel
 from ...core.types import Floats, Ints, Mask
 
 ROUNDING = 1e-14  # a relative gain below this may be an artefact
+LAST_DIGITS = 5e-16  # and a relative change below this surely is
 
 
 @kernel
@@ -20,27 +21,53 @@ def sweep(
     values: Floats,
     policy: Ints,
 ) -> float:
-    """J(x) ← min over the rows of x of Q, in place. Returns the largest change.
+    """J(x) ← the least Q of the rows of x, in place. Returns the largest fall plus rise.
 
-    Values only fall, and the policy changes only with them, so a tie never leads it into a cycle.
-    A return to the same state is solved for: Q = g + pQ + rest gives Q = (g + rest) / (1 - p).
+    The policy changes only for a gain, so a tie never leads it into a cycle.
     """
-    change = 0.0
+    fall = rise = 0.0
     for state in order:
-        old, best, chosen = values[state], np.inf, firsts[state]
+        old, best, kept, chosen = values[state], np.inf, np.inf, policy[state]
         for row in range(firsts[state], firsts[state + np.uint32(1)]):
-            q, stays = costs[row], 0.0
-            for edge in range(bounds[row], bounds[row + np.uint32(1)]):
-                if targets[edge] == state:
-                    stays = weights[edge]
-                else:
-                    q += weights[edge] * values[targets[edge]]
-            if stays:
-                q = q / (1 - stays) if stays < CERTAIN else q + old
+            q = _q_factor(state, row, costs, bounds, targets, weights, values)
+            kept = q if row == policy[state] else kept
             chosen, best = row if q < best else chosen, min(best, q)
-        if best + ROUNDING * abs(best) < old:
-            values[state], policy[state], change = best, chosen, max(change, old - best)
-    return change
+        values[state], slack = best, LAST_DIGITS * abs(best)
+        if best + ROUNDING * abs(best) < kept:
+            policy[state] = chosen
+        fall, rise = max(fall, old - best - slack), max(rise, best - old - slack)
+    return fall + rise
+
+
+@kernel
+def follow(
+    costs: Floats, bounds: Ints, targets: Ints, weights: Floats, order: Ints, values: Floats
+) -> None:
+    """J(x) ← Q of row x, in place."""
+    for state in order:
+        values[state] = _q_factor(state, state, costs, bounds, targets, weights, values)
+
+
+@inlined
+def _q_factor(
+    state: int,
+    row: int,
+    costs: Floats,
+    bounds: Ints,
+    targets: Ints,
+    weights: Floats,
+    values: Floats,
+) -> float:
+    """A return to the state is solved for: Q = g + pQ + rest gives Q = (g + rest) / (1 - p)."""
+    q, stays = costs[row], 0.0
+    for edge in range(bounds[row], bounds[row + np.uint32(1)]):
+        if targets[edge] == state:
+            stays = weights[edge]
+        else:
+            q += weights[edge] * values[targets[edge]]
+    if stays:
+        return q / (1 - stays) if stays < CERTAIN else q + values[state]
+    return q
 
 
 @kernel

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.chain import Chain, total_costs
 from ...core.errors import InputError
-from ...core.numbering import Numbering
+from ...core.model import Model
+from ...core.numbering import Numbering, as_batch
 from ...core.transitions import Transitions
 from ...core.types import Controls, Floats, Ints, States
 from . import kernels
@@ -44,10 +45,10 @@ class Block(NamedTuple):
 class Table:
     """One row for each state and legal control, state by state. A policy picks a row for each."""
 
+    model: Model
     numbering: Numbering
     controls: Controls
     """All of the model's controls."""
-    discount: float
     firsts: Ints
     """State x owns rows `firsts[x]` to `firsts[x + 1]`."""
     owners: Ints
@@ -60,12 +61,10 @@ class Table:
     """Probability times discount. Outcomes that end the episode are left out."""
 
     @classmethod
-    def of(cls, numbering: Numbering, controls: Controls, discount: float, rows: Block) -> "Table":
+    def of(cls, model: Model, numbering: Numbering, controls: Controls, rows: Block) -> "Table":
         firsts, bounds = _bounds(np.bincount(rows.owners)), _bounds(rows.lengths)
         chain = Chain(bounds, rows.targets, rows.weights)
-        return cls(
-            numbering, controls, discount, firsts, rows.owners, rows.choices, rows.costs, chain
-        )
+        return cls(model, numbering, controls, firsts, rows.owners, rows.choices, rows.costs, chain)
 
     def __len__(self) -> int:
         return len(self.firsts) - 1
@@ -74,12 +73,17 @@ class Table:
         return f"Table({len(self):,} states, {len(self.transitions.targets):,} transitions)"
 
     @property
+    def discount(self) -> float:
+        return self.model.discount
+
+    @property
     def states(self) -> States:
         return self.numbering.states[: len(self)]
 
     def numbers(self, states: States) -> Ints:
         """The place of each state in the table."""
-        numbers = self.numbering.find(np.asarray(states))
+        states = as_batch(self.model, states)
+        numbers = self.numbering.find(states)
         if (missing := (numbers < 0) | (numbers >= len(self))).any():
             raise InputError(
                 f"The state {states[missing.argmax()]} is not in the table, because it cannot be "

@@ -10,13 +10,15 @@ from ...core.batches import chunk_rows, chunks
 from ...core.controls import all_controls, legal_among
 from ...core.errors import InputError, TooLargeError
 from ...core.model import FiniteModel, Model
-from ...core.numbering import Numbering, capacity
+from ...core.numbering import Numbering, as_batch, capacity
 from ...core.transitions import Transitions, expand
 from ...core.types import Controls, Ints, States
 from .table import Block, Table
 
 MAX_STATES = 5_000_000
 MAX_TRANSITIONS = 150_000_000
+MAX_OBJECT_STATES = 500_000  # Python objects are slow to list
+MAX_DEPTH = 50_000  # so are states that turn up a few at a time
 MAX_BRANCHING = 1_000_000
 SAMPLE = 64  # states from which the size of the frontier's rows is forecast
 
@@ -25,7 +27,7 @@ def tabulate(
     model: Model,
     starts: States | None = None,
     *,
-    max_states: int = MAX_STATES,
+    max_states: int | None = None,
     max_transitions: int = MAX_TRANSITIONS,
 ) -> Table:
     """The table of all states that can be reached from `starts`, by default the model's own.
@@ -33,26 +35,34 @@ def tabulate(
     Raises `TooLargeError` as soon as it is clear that the table would pass a limit.
     """
     tabulator = Tabulator(model, max_states, max_transitions)
-    tabulator.include(first_states(tabulator.model) if starts is None else np.asarray(starts))
+    tabulator.include(first_states(tabulator.model) if starts is None else starts)
     return tabulator.table()
+
+
+def as_table(problem: Model | Table) -> Table:
+    return problem if isinstance(problem, Table) else tabulate(problem)
 
 
 class Tabulator:
     """A table in the making, to which more starts may be added."""
 
-    def __init__(self, model: Model, max_states: int, max_transitions: int) -> None:
+    def __init__(self, model: Model, max_states: int | None, max_transitions: int) -> None:
         self.model = finite(model)
-        self.max_states = checks.integer("max_states", max_states, 1, 2**29)
+        if max_states is not None:
+            max_states = checks.integer("max_states", max_states, 1, 2**28)
+        self.max_states = max_states
         self.max_transitions = checks.integer("max_transitions", max_transitions, 1, 2**31)
         self.controls, self.numbering = all_controls(model), Numbering(model.key)
         if self.model.branching > MAX_BRANCHING:
             raise _too_large(f"{MAX_BRANCHING:,} outcomes of one control")
         self._blocks: list[Block] = []
-        self._expanded = self._transitions = self._forecast_at = 0
+        self._expanded = self._transitions = self._forecast_at = self._depth = self._layer_end = 0
 
     def include(self, states: States) -> None:
-        if not len(states):
+        if not len(states := as_batch(self.model, states)):
             raise InputError("A table needs at least one start.")
+        if self._expanded == len(self.numbering):
+            self._depth = 0
         self.numbering.add(states)
         self._check_size(self._expanded)
 
@@ -61,6 +71,8 @@ class Tabulator:
         while self._expanded < len(self.numbering) and (rounds := rounds - 1) >= 0:
             first, waiting = self._expanded, self.numbering.states[self._expanded :]
             states = waiting[next(chunks(waiting, len(self.controls) * self.model.branching))]
+            if first >= self._layer_end:
+                self._depth, self._layer_end = self._depth + 1, len(self.numbering)
             blocks, before = [], self._transitions
             try:
                 for rows, choices, step in expand_all(self.model, states, self.controls):
@@ -77,14 +89,14 @@ class Tabulator:
     def table(self) -> Table:
         self.advance()
         self._blocks = [Block.join(self._blocks)]
-        return Table.of(self.numbering, self.controls, self.model.discount, self._blocks[0])
+        return Table.of(self.model, self.numbering, self.controls, self._blocks[0])
 
     def _check_size(self, first_waiting: int) -> None:
         states = self.numbering.states
-        # The default limit also bounds the memory that wide states take.
-        most = (
-            min(MAX_STATES, capacity(states)) if self.max_states == MAX_STATES else self.max_states
-        )
+        usual = MAX_OBJECT_STATES if states.dtype.hasobject else min(MAX_STATES, capacity(states))
+        most = self.max_states or usual
+        if self._depth > MAX_DEPTH and self.max_states is None:
+            raise _too_large(f"{MAX_DEPTH:,} stages between a start and a state")
         if len(states) > most:
             raise _too_large(f"{most:,} states")
         expected = float(self._transitions)
@@ -106,6 +118,11 @@ class Tabulator:
 
 
 def finite(model: Model) -> FiniteModel:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"Exact DP takes a Model, not {type(model).__name__}: pass env.unwrapped.model, or "
+            "rollahead.lift(problem) for a plain class."
+        )
     if not isinstance(model, FiniteModel):
         raise InputError(
             f"Exact DP needs a model that lists its outcomes, and {type(model).__name__} is not a "
@@ -136,5 +153,5 @@ def expand_all(
 def _too_large(limit: str) -> TooLargeError:
     return TooLargeError(
         f"The problem has more than the limit of {limit} for exact DP. Use rollout, which needs no "
-        "table, or make the problem smaller."
+        "table, make the problem smaller, or raise max_states or max_transitions."
     )

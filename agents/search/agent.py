@@ -79,8 +79,8 @@ class SearchAgent(PolicyAgent):
         if shortlist is None or shortlist == "all":
             return Candidates(model, controls, preferred)
         count = min(len(controls), checks.integer("shortlist", shortlist, 1))
-        policies = (self.base, *model.policies.values())
-        rankings: list[Ranks] = [each for each in policies if isinstance(each, Ranks)]
+        policies: list[object] = [self.base, *model.policies.values()]
+        rankings = [each for each in policies if isinstance(each, Ranks)]
         if not rankings and count < len(controls):
             raise InputError(
                 "shortlist needs a policy that ranks the controls, and this problem has none."

@@ -11,10 +11,11 @@ import numpy as np
 from ...core import checks
 from ...core.controls import all_controls
 from ...core.deliberation import note
-from ...core.errors import InputError, TooLargeError
+from ...core.errors import InputError
 from ...core.model import Model
-from ...core.numbering import capacity
+from ...core.numbering import Numbering, as_batch, with_room
 from ...core.types import Floats, States, Value
+from .agent import MAX_STAGES
 from .candidates import Candidates
 from .graph import Graph, ShortestPath, require_deterministic
 
@@ -31,22 +32,38 @@ def forward_dp(
     `start` is a batch of one state; by default, one of the model's starts.
     """
     require_deterministic(model, "Forward DP")
-    start = model.initial(np.random.default_rng(0), 1) if start is None else np.asarray(start)
-    if start.shape[:1] != (1,):
+    start = model.initial(np.random.default_rng(0), 1) if start is None else as_batch(model, start)
+    if len(start) != 1:
         raise InputError("start must be a batch of one state.")
     if lookahead is None and terminal is not None:
         raise InputError("terminal is the value after the lookahead, so give lookahead too.")
-    value: Value
-    if lookahead is None:
-        stages, value = model.max_stages, _never
-    else:
-        stages = checks.integer("lookahead", lookahead, 1)
-        value = _nothing if terminal is None else model.value(terminal)
+    value = _nothing if terminal is None else model.value(terminal)
     graph = Graph(Candidates(model, all_controls(model)), start, value)
-    *_, best = iterative_deepening(graph, stages)
-    if lookahead is None and not graph.nodes["ended"][best]:
-        raise InputError(f"No controls end the episode in {stages:,} stages. Give a lookahead.")
+    if lookahead is None:
+        return graph.plan(_best_end(graph))
+    *_, best = iterative_deepening(graph, checks.integer("lookahead", lookahead, 1, MAX_STAGES))
     return graph.plan(best)
+
+
+def _best_end(graph: Graph) -> int:
+    """Without a discount, a state is expanded again in a later layer only if it is nearer there."""
+    model, seen, least = graph.model, Numbering(graph.model.key), np.empty(0)
+    layer = np.zeros(1, int)
+    for _ in range(model.max_stages):
+        if model.discount == 1:
+            numbers, fresh = seen.add(graph.numbering.states[layer])
+            least, distances = with_room(least, len(seen)), graph.scores(layer)
+            least[numbers[fresh]] = np.inf
+            nearer = distances < least[numbers]
+            layer, least[numbers[nearer]] = layer[nearer], distances[nearer]
+        children = graph.expand(layer)
+        if not len(layer := children[~graph.nodes["ended"][children]]):
+            break
+    if not len(ends := np.flatnonzero(graph.nodes["ended"])):
+        raise InputError(
+            f"No controls end the episode in {model.max_stages:,} stages. Give a lookahead."
+        )
+    return int(ends[graph.scores(ends).argmin()])
 
 
 def iterative_deepening(
@@ -57,14 +74,8 @@ def iterative_deepening(
     It prunes nodes whose D + J̃ is over `margin` above the least, or not among the `width` least.
     """
     layer, best_ended = np.zeros(1, int), np.empty(0, int)
-    limit = capacity(graph.numbering.states) // 2
     for _ in range(lookahead):
-        nodes = np.concatenate([best_ended, graph.expand(layer, limit)])
-        if len(graph.numbering) > limit:
-            raise TooLargeError(
-                f"The search passes the limit of {limit:,} states. Look less far ahead, or prune "
-                "with deepening's width."
-            )
+        nodes = np.concatenate([best_ended, graph.expand(layer)])
         scores = graph.scores(nodes)
         order = np.argsort(scores, kind="stable")
         yield int(nodes[order[0]])
@@ -80,10 +91,11 @@ def incremental_rollout(
 ) -> Iterator[int]:
     """Expand the leaf with the least D + J̃ + δ·depth, until that leaf is in the last layer.
 
-    Yields each such leaf. Ties go to the deeper one. The end of an episode is in the last layer.
+    Ties go to the deeper leaf, and the end of an episode counts as in the last layer. Until it
+    yields that leaf, it yields the node with the least D + J̃ so far.
     """
     leaves: list[tuple[Any, ...]] = []
-    node, arrivals, expanded_at = 0, itertools.count(), {}
+    node, arrivals, expanded_at, best = 0, itertools.count(), {}, np.empty(0, int)
     while True:
         expanded_at[node] = graph.nodes["distance"][node]
         children = graph.expand(np.array([node]))
@@ -95,9 +107,12 @@ def incremental_rollout(
         node = heapq.heappop(leaves)[-1]
         while expanded_at.get(node) == graph.nodes["distance"][node]:  # queued twice
             node = heapq.heappop(leaves)[-1]
-        yield node
         if graph.nodes["ended"][node] or graph.nodes["depth"][node] == lookahead:
+            yield node
             return
+        rivals = np.concatenate([best, children])
+        best = rivals[[graph.scores(rivals).argmin()]]
+        yield int(best[0])
         if len(graph.numbering) > max_states:
             note(f"the search was stopped at the limit of {max_states:,} states")
             return
@@ -105,7 +120,3 @@ def incremental_rollout(
 
 def _nothing(states: States) -> Floats:
     return np.zeros(len(states))
-
-
-def _never(states: States) -> Floats:
-    return np.full(len(states), np.inf)

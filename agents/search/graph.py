@@ -6,9 +6,9 @@ import numpy as np
 
 from ...core.batches import chunks
 from ...core.deliberation import check_time
-from ...core.errors import InputError
+from ...core.errors import InputError, TooLargeError
 from ...core.model import Model
-from ...core.numbering import Numbering, with_room
+from ...core.numbering import Numbering, capacity, with_room
 from ...core.types import Controls, Floats, Ints, States, Value
 from .candidates import Candidates
 
@@ -64,15 +64,19 @@ class Graph:
         """D(x) + J̃(x), rounded so that scores which differ only by rounding error tie."""
         return np.round(self.nodes["distance"][nodes] + self.nodes["estimate"][nodes], 9)
 
-    def expand(self, nodes: Ints, limit: int | None = None) -> Ints:
+    def expand(self, nodes: Ints) -> Ints:
         """D(x') ← min(D(x'), D(x) + g(x, u)), for nodes of one layer and all their controls.
 
-        Returns the children that are new or nearer. Stops early once there are `limit` nodes.
+        Returns the children that are new or nearer.
         """
         found, states = [np.empty(0, int)], self.numbering.states[nodes]
         for part in chunks(states, self.candidates.width):
-            if limit is None or len(self.numbering) <= limit:
-                found.append(self._relax(self._step(nodes[part], states[part])))
+            found.append(self._relax(self._step(nodes[part], states[part])))
+            if len(self.numbering) > (limit := capacity(states) // 2):
+                raise TooLargeError(
+                    f"The search passes the limit of {limit:,} states. Look less far ahead, or "
+                    "prune with deepening's width."
+                )
         children = np.concatenate(found)
         return children[np.sort(np.unique(children, return_index=True)[1])]
 

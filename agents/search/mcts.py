@@ -20,11 +20,11 @@ from ..rollout.exact import is_small
 from .agent import SearchAgent
 from .tree import ExactTree, Rules, SampledTree, Tree
 
-SIMULATIONS = 4096
+SIMULATIONS = 8192
 MAX_SIMULATIONS = 10**9
 EXPECTATIONS = ("auto", "exact", "sample")
 AUTO_CHILDREN = 256  # `auto` samples if a node can have more
-MAX_WAVE_EDGES = 2**23
+MAX_WAVE_ARCS = 2**22
 
 
 class Mcts(SearchAgent):
@@ -32,7 +32,7 @@ class Mcts(SearchAgent):
 
     Args:
         base: The policy that plays on from a leaf: a name, `random`, a function, or another agent.
-        simulations: How many a decision takes: 4,096, or with a `time_limit` as many as fit.
+        simulations: How many a decision takes: 8,192, or with a `time_limit` as many as fit.
         lookahead: The greatest depth of the tree.
         horizon: How many stages the base policy plays. By default all, or none with `terminal`.
         terminal: The cost-to-go after the horizon: a name from `model.values`, or a function.
@@ -56,7 +56,7 @@ class Mcts(SearchAgent):
         terminal: str | Value | None = None,
         expectation: str = "auto",
         exploration: float = 4.0,
-        wave: int = 256,
+        wave: int = 512,
         shortlist: int | str | None = None,
         opener: object = None,
         time_limit: float | None = None,
@@ -87,7 +87,8 @@ class Mcts(SearchAgent):
 
     def _search(self, states: States, seed: int) -> Iterator[Callable[[], Decision]]:
         tree = self._plant(states, seed)
-        largest = min(chunk_rows(states), MAX_WAVE_EDGES // self._candidates.width)
+        growth = self._candidates.width * tree.arcs_per_edge
+        largest = min(chunk_rows(states), max(1, MAX_WAVE_ARCS // growth))
         for count in _waves(self.simulations, self.wave, largest):
             tree.simulate(count)
             yield partial(self._decision, *tree.root())

@@ -38,6 +38,9 @@ class Rules:
 class Tree:
     """The search, apart from how arcs get their weights and leaves their values."""
 
+    arcs_per_edge = 1
+    """About how many a new edge brings with it."""
+
     def __init__(self, rules: Rules, root: States, seed: int) -> None:
         self.rules, self.model, self.seed = rules, rules.candidates.model, seed
         self.numbering = Numbering(self.model.key)
@@ -159,7 +162,7 @@ class ExactTree(Tree):
 
     def __init__(self, value: Value, rules: Rules, root: States, seed: int) -> None:
         super().__init__(rules, root, seed)
-        self.value = value
+        self.value, self.arcs_per_edge = value, self.model.branching
 
     def _on_new_edges(self, first: int, owners: Ints, depth: int) -> None:
         states, controls = self._pairs(owners, self.edges["choice"][first : first + len(owners)])
