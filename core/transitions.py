@@ -23,13 +23,15 @@ class Transitions(NamedTuple):
 def expand(model: FiniteModel, states: States, controls: Controls) -> Transitions:
     check_time()
     rows, w, probabilities = model.outcomes(states, controls)
-    after, costs, done = model.step(states[rows], controls[rows], w)
-    going = ~done & (probabilities > 0)
+    after, costs, done = model.step(states.take(rows, axis=0), controls.take(rows, axis=0), w)
+    if not (possible := probabilities > 0).all():
+        costs, done = np.where(possible, costs, 0.0), done | ~possible  # 0 times infinity is NaN
+    going = np.flatnonzero(~done)
     return Transitions(
         costs=np.bincount(rows, probabilities * costs, len(states)).astype(float, copy=False),
         rows=rows[going],
         weights=probabilities[going] * model.discount,
-        states=after[going],
+        states=after.take(going, axis=0),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from .errors import InputError
-from .model import FiniteModel, HasNominal, Model, Outcomes
+from .model import Constrained, FiniteModel, HasNominal, Model, Outcomes
 from .spaces import Anything, mask_shape
 from .types import Array, Controls, Disturbances, Floats, Ints, Keys, Mask, Policy, States, Value
 
@@ -42,6 +42,8 @@ class Unfolded(Model):
             self.key = self._key  # type: ignore[method-assign]
         if isinstance(model, HasNominal):
             self.nominal = self._nominal
+        if isinstance(model, Constrained):
+            self.violation = self._violation
 
     def begin(self, states: States) -> States:
         """The original model's states, with nothing chosen yet."""
@@ -124,6 +126,10 @@ class Unfolded(Model):
         assert isinstance(self.original, HasNominal)
         nominal = self.original.nominal
         return self._on_last_turns(states, controls, lambda _, *pair: nominal(*pair))
+
+    def _violation(self, states: States) -> Floats:
+        assert isinstance(self.original, Constrained)
+        return self.original.violation(self.split(states)[0])
 
     def _key(self, states: States) -> Keys:
         chosen = map(tuple, states["chosen"].tolist())

@@ -1,12 +1,18 @@
 """The optimal agent against values from programs written apart from this project."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import SMALL_GRID, exact_cost, make
+from helpers import SMALL_GRID, exact_cost, first_decision, make, plain_env
+from small_problems import Scheduling
 
 import rollahead
-from rollahead import ArrayModel, finite_horizon_dp, tabulate
+from rollahead import ArrayModel, InputError, TooLargeError, finite_horizon_dp, tabulate
+
+STREET = {"one_way": True, "spots": 200, "p_free": 0.05, "p_take": 0.95, "move_cost": 0}
+STREET |= {"costs": range(200, 0, -1), "penalty": 100}
 
 
 def toy_text(name):
@@ -26,6 +32,7 @@ def toy_text(name):
     ("name", "options", "cost"),
     [
         ("Parking", {}, 11.1304808),
+        ("Parking", STREET, 35.7639227),
         ("SpidersAndFlies", SMALL_GRID, 2.5504161),
     ],
 )
@@ -47,3 +54,101 @@ def test_best_success_rate_within_a_time_limit(name, limit, best):
 def test_taxi_without_a_discount_although_most_policies_never_end(method):
     env = rollahead.ModelEnv(toy_text("Taxi-v4"))
     assert -exact_cost(env, "optimal", method=method) == pytest.approx(7.93, abs=1e-6)
+
+
+def mean_at_starts(model, solution):
+    states, probabilities = model.starts()
+    return probabilities @ solution.cost_to_go(states)
+
+
+def test_the_five_by_five_grid():
+    model = make("SpidersAndFlies", **SMALL_GRID | {"size": 5}).unwrapped.model
+    solution = rollahead.optimistic_policy_iteration(model)
+    assert mean_at_starts(model, solution) == pytest.approx(3.2729235, abs=1e-6)
+
+
+def test_exact_base_and_rollout_costs_on_the_small_grid():
+    model = make("SpidersAndFlies", **SMALL_GRID).unwrapped.model
+    table, rollout = tabulate(model), rollahead.MultiagentRollout(model, expectation="exact")
+    for policy, cost in (("nearest-fly", 2.9910450), (rollout, 2.6197459)):
+        solution = rollahead.evaluate_policy(table, policy)
+        assert mean_at_starts(model, solution) == pytest.approx(cost, abs=1e-6)
+
+
+def test_the_one_way_optimum_parks_from_spot_165_on():
+    solution = rollahead.backward_dp(make("Parking", **STREET).unwrapped.model)
+    assert solution.table.states[solution.controls == 2, 0].min() == 165
+
+
+def test_scheduling():
+    model = rollahead.lift(Scheduling())
+    solution = rollahead.backward_dp(model)
+    assert solution.cost_to_go(["", "A", "C"]).tolist() == [10, 8, 7]
+    assert solution.q_factors([""]).tolist() == [[13, np.inf, 10, np.inf]]
+    path = rollahead.forward_dp(model)
+    assert ("".join(map(model.decode, path.controls)), path.cost) == ("CABD", 10)
+    decision = first_decision(plain_env(Scheduling()), "optimal")
+    assert (decision.action, decision.q_factors.tolist()) == (2, [13, 10])
+
+
+def test_a_start_outside_the_table_is_solved_when_it_turns_up():
+    env = make("SpidersAndFlies", size=3, spiders=1, flies=1)
+    agent = rollahead.make_agent("optimal", env)
+    agent.act(env.reset(seed=0)[0])
+    observation, _ = env.reset(options={"spiders": [[2, 2]], "flies": [[2, 1]]})
+    assert agent.decide(observation).q_factors.min() == 1
+
+
+@pytest.mark.parametrize("agent", ["optimal", "deepening", "incremental:delta=1e6", "mcts"])
+def test_a_budget_of_risk_is_kept(agent):
+    distances, risks = np.random.default_rng(0).random((2, 6, 6))
+    tours = np.array([(0, *rest, 0) for rest in itertools.permutations(range(1, 6))])
+    lengths, dangers = (each[tours[:, :-1], tours[:, 1:]].sum(1) for each in (distances, risks))
+    budget = np.quantile(dangers, 0.1)
+    env = make("TravelingSalesman", distances=distances, risks=risks, budget=budget)
+    assert lengths.min() < lengths[dangers <= budget].min()
+    assert exact_cost(env, agent) == pytest.approx(lengths[dangers <= budget].min())
+
+
+class Counter:
+    start, controls = 0, (1,)
+
+    def step(self, state, control, w):
+        return state + control, 1, False
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("SpidersAndFlies", {}),
+        ("SpidersAndFlies", {"spiders": 4}),
+        ("Parking", {"spots": 200, "deadline": 400}),
+    ],
+)
+def test_billions_of_states_are_refused_with_the_limit_and_a_way_out(name, options):
+    with pytest.raises(TooLargeError, match=r"limit .*\d,\d{3}.*rollout"):
+        first_decision(make(name, **options), "optimal")
+
+
+def test_an_endless_line_of_states_is_refused(monkeypatch):
+    monkeypatch.setattr("rollahead.agents.exact.tabulation.MAX_DEPTH", 100)
+    with pytest.raises(TooLargeError, match="100 stages"):
+        tabulate(rollahead.lift(Counter()))
+    with pytest.raises(TooLargeError, match="200 states"):
+        tabulate(rollahead.lift(Counter()), max_states=200)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"method": "value-iteraton"}, "Did you mean 'value-iteration'"),
+        ({"tolerance": 0}, "tolerance"),
+        ({"tolerance": float("nan")}, "tolerance"),
+        ({"max_states": -1}, "max_states"),
+        ({"max_transitions": "many"}, "max_transitions"),
+        ({"method": "backward"}, "no state can recur"),
+    ],
+)
+def test_bad_options(options, cause):
+    with pytest.raises(InputError, match=cause):
+        first_decision(make("SpidersAndFlies", size=2, spiders=1, flies=1), "optimal", **options)

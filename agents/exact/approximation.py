@@ -25,8 +25,6 @@ class ProblemApproximation:
         project: Maps a batch of states to the simpler model's. By default they are the same.
     """
 
-    batched = True
-
     def __init__(self, simpler: Model, project: Callable[[States], Any] | None = None) -> None:
         self.optimal, self.project = Optimal(simpler), project
 
@@ -45,8 +43,6 @@ class Aggregation:
         representatives: States that stand for their groups; one that is listed twice counts twice.
             By default, all reachable states. A group with none gets the first state to reach it.
     """
-
-    batched = True
 
     def __init__(
         self, model: Model, group: Callable[[States], Any], representatives: States | None = None

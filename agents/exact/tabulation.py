@@ -9,6 +9,7 @@ from ...core import checks
 from ...core.batches import chunk_rows, chunks
 from ...core.controls import all_controls, legal_among
 from ...core.errors import InputError, TooLargeError
+from ...core.forbidding import forbid_violations
 from ...core.model import FiniteModel, Model
 from ...core.numbering import Numbering, as_batch, capacity
 from ...core.transitions import Transitions, expand
@@ -128,7 +129,7 @@ def finite(model: Model) -> FiniteModel:
             f"Exact DP needs a model that lists its outcomes, and {type(model).__name__} is not a "
             "FiniteModel. Use rollout or mcts, which sample."
         )
-    return model
+    return forbid_violations(model)
 
 
 def first_states(model: FiniteModel) -> States:

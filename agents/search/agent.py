@@ -13,6 +13,7 @@ from ...core.agent import Decision, PolicyAgent
 from ...core.controls import all_controls
 from ...core.deliberation import Deliberation
 from ...core.errors import InputError
+from ...core.forbidding import forbid_violations
 from ...core.model import Model
 from ...core.policy import RandomPolicy, Ranks, resolve
 from ...core.types import Controls, Policy, States, Value
@@ -48,7 +49,9 @@ class SearchAgent(PolicyAgent):
             time_limit = checks.number("time_limit", time_limit, 1e-6, 1e9)
         self.base, self.time_limit = resolve(model, base), time_limit
         value = None if terminal is None else model.value(terminal)
-        self._simulator = Simulator(model, self.base, horizon, terminal=value, threads=1)
+        self._simulator = Simulator(
+            forbid_violations(model), self.base, horizon, terminal=value, threads=1
+        )
         self._plays_at_random = isinstance(self.base, RandomPolicy) and horizon != 0
         self._candidates = self._list(model.shortlist if shortlist is None else shortlist)
 
@@ -74,7 +77,7 @@ class SearchAgent(PolicyAgent):
         return self
 
     def _list(self, shortlist: int | str | None) -> Candidates:
-        model, controls = self.model, all_controls(self.model)
+        model, controls = self._simulator.model, all_controls(self.model)
         preferred = None if isinstance(self.base, RandomPolicy) else self.base
         if shortlist is None or shortlist == "all":
             return Candidates(model, controls, preferred)

@@ -91,7 +91,7 @@ class Incremental(ShortestPathAgent):
         model: Model,
         base: str | Policy | None = None,
         *,
-        delta: float = 1.0,
+        delta: float = 0.1,
         lookahead: int = 8,
         horizon: int | None = None,
         terminal: str | Value | None = None,

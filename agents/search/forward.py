@@ -12,6 +12,7 @@ from ...core import checks
 from ...core.controls import all_controls
 from ...core.deliberation import note
 from ...core.errors import InputError
+from ...core.forbidding import forbid_violations
 from ...core.model import Model
 from ...core.numbering import Numbering, as_batch, with_room
 from ...core.types import Floats, States, Value
@@ -38,7 +39,7 @@ def forward_dp(
     if lookahead is None and terminal is not None:
         raise InputError("terminal is the value after the lookahead, so give lookahead too.")
     value = _nothing if terminal is None else model.value(terminal)
-    graph = Graph(Candidates(model, all_controls(model)), start, value)
+    graph = Graph(Candidates(forbid_violations(model), all_controls(model)), start, value)
     if lookahead is None:
         return graph.plan(_best_end(graph))
     *_, best = iterative_deepening(graph, checks.integer("lookahead", lookahead, 1, MAX_STAGES))

@@ -98,7 +98,7 @@ class Mcts(SearchAgent):
 
     def _exact_value(self, expectation: str) -> Value | None:
         """The base policy's exact cost, unless the search is to sample."""
-        model, base, horizon = self.model, self.base, self._simulator.horizon
+        model, base, horizon = self._simulator.model, self.base, self._simulator.horizon
         if not isinstance(model, FiniteModel) or isinstance(base, RandomPolicy):
             if expectation == "exact":
                 raise InputError(
