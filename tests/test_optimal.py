@@ -1,6 +1,8 @@
 """The optimal agent against values from programs written apart from this project."""
 
 import itertools
+import runpy
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -61,8 +63,25 @@ def mean_at_starts(model, solution):
     return probabilities @ solution.cost_to_go(states)
 
 
+class Interchangeable(rollahead.SpidersAndFlies):
+    """Two spiders and two flies, each pair kept in order, which leaves a quarter of the states."""
+
+    def step(self, states, controls, w):
+        after, costs, done = super().step(states, controls, w)
+        cells = after.view(np.uint16)
+        first, second = cells[:, ::2].ravel(), cells[:, 1::2].ravel()
+        ordered = np.column_stack([np.minimum(first, second), np.maximum(first, second)])
+        return ordered.reshape(cells.shape).view(np.uint8), costs, done
+
+    def starts(self):
+        states = super().starts()[0]
+        cells = states.view(np.uint16)
+        states = states[(cells[:, ::2] < cells[:, 1::2]).all(axis=1)]
+        return states, np.full(len(states), 1 / len(states))
+
+
 def test_the_five_by_five_grid():
-    model = make("SpidersAndFlies", **SMALL_GRID | {"size": 5}).unwrapped.model
+    model = Interchangeable(**SMALL_GRID | {"size": 5})
     solution = rollahead.optimistic_policy_iteration(model)
     assert mean_at_starts(model, solution) == pytest.approx(3.2729235, abs=1e-6)
 
@@ -152,3 +171,19 @@ def test_an_endless_line_of_states_is_refused(monkeypatch):
 def test_bad_options(options, cause):
     with pytest.raises(InputError, match=cause):
         first_decision(make("SpidersAndFlies", size=2, spiders=1, flies=1), "optimal", **options)
+
+
+def run_example(name):
+    return runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{name}.py"))["costs"]
+
+
+@pytest.mark.parametrize("name", ["problem_approximation", "aggregation"])
+def test_the_examples_of_terminal_values_beat_the_base_policy_and_rollout_over_it(name):
+    costs = run_example(name)
+    assert costs["base policy"] == pytest.approx(14.3982954)
+    assert 11.1304807 < costs["lookahead 1"] < 12.7726154
+
+
+def test_the_example_of_state_augmentation_gains_from_each_part_of_the_state():
+    stock_alone, with_the_order, optimal = run_example("state_augmentation").values()
+    assert stock_alone > with_the_order > optimal
