@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import ENV_ID_RE, load_env_creator
 
 from . import own
 from .core import checks
@@ -17,6 +18,8 @@ from .envs.adapter import ModelEnv
 from .registration import ENVIRONMENTS, env_id
 
 GYM_OPTIONS = ("max_episode_steps", "render_mode")
+# The ways in which other people's environments turn down their options.
+REFUSALS = (gym.error.Error, ImportError, AssertionError, LookupError, TypeError, ValueError)
 
 
 def make_env(name: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
@@ -37,17 +40,10 @@ def make_env(name: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
     try:
         if not spec.id.startswith("rollahead/"):
             _check_options(spec.id, _creator(spec.entry_point), options)
-        return gym.make(spec, disable_env_checker=True, **options)
+        return gym.make(spec.id, disable_env_checker=True, **options)
     except InputError:
         raise
-    except (
-        gym.error.Error,
-        ImportError,
-        AssertionError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except REFUSALS as error:
         raise InputError(f"Cannot make {spec.id}: {type(error).__name__}: {error}") from error
 
 
@@ -94,7 +90,7 @@ def register(name: str, problem: Any, max_episode_steps: int | None = None, **op
         max_episode_steps: A step limit, for a problem that may never end.
         options: Defaults for those keywords.
     """
-    if not (isinstance(name, str) and gym.envs.registration.ENV_ID_RE.fullmatch(name)):
+    if not (isinstance(name, str) and ENV_ID_RE.fullmatch(name)):
         raise InputError(f"register takes an id such as 'Shop-v0' first, not {name!r}.")
     if not callable(problem):
         _make_own(problem, **options)  # refuse now what is no problem
@@ -147,11 +143,7 @@ def _full_id(name: str) -> str:
 
 
 def _creator(entry_point: Any) -> Any:
-    return (
-        entry_point
-        if callable(entry_point)
-        else gym.envs.registration.load_env_creator(entry_point)
-    )
+    return entry_point if callable(entry_point) else load_env_creator(entry_point)
 
 
 def _check_options(name: str, maker: Callable[..., Any], options: dict[str, Any]) -> None:

@@ -52,6 +52,8 @@ def _as_model(given: Any) -> Model:
         given = getattr(given.unwrapped, "model", None)
         if not isinstance(given, Model):
             raise InputError("This environment has no rollahead model. Try model_of(env).")
+    if isinstance(given, Model) and given.privileged:
+        raise InputError("A copied simulator needs no check: model_of has proved it by a replay.")
     if isinstance(given, type):
         raise InputError(f"check_model takes an instance: write check_model({given.__name__}()).")
     return given if isinstance(given, Model) else lift(given)

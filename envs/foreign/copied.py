@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
+from ...core.deliberation import note
 from ...core.errors import InputError
 from ...core.objects import objects
 from ...core.spaces import as_observations
@@ -67,6 +68,8 @@ class Copied(Foreign):
             return list(map(advance, states, actions, w.tolist()))
 
         steps = np.array(simulator.watching(states, advance_all), STEP)
+        if not self.noise_size and not simulator.dice.is_at(0):
+            note("a step drew a random number, and planning took the environment for deterministic")
         return steps["state"], steps["cost"], steps["done"]
 
     def key(self, states: States) -> Keys:
@@ -93,7 +96,8 @@ class Reader:
 
     def __init__(self, model: Copied) -> None:
         self.model = model
-        self._last: tuple[bytes, Any] | None = None
+        self._key = b""
+        self._observation: Any = None
 
     def see(self, observation: Any) -> States:
         env, simulator = self.model.env, self.model.simulator
@@ -107,15 +111,14 @@ class Reader:
                 f"{name_of(env)} can no longer be copied ({error}). Give model_of snapshot and "
                 "restore functions."
             ) from error
-        now = simulator.key(state), copy.deepcopy(observation)
-        if (
-            self._last is not None
-            and self._last[0] == now[0]
-            and not data_equivalence(self._last[1], observation)
-        ):
-            raise self._elsewhere("has not moved, though the observation has changed")
-        self._last = now
+        if not self.model.noise_size or self.model.limit:  # or noise alone could be the change
+            self._check_moved(simulator.key(state), observation)
         return objects([state])
+
+    def _check_moved(self, key: bytes, observation: Any) -> None:
+        if key == self._key and not data_equivalence(self._observation, observation):
+            raise self._elsewhere("has not moved, though the observation has changed")
+        self._key, self._observation = key, copy.deepcopy(observation)
 
     def _elsewhere(self, symptom: str) -> InputError:
         return InputError(

@@ -23,10 +23,14 @@ class Dice:
         self._state: Any = self.rng.bit_generator.state
 
     def seed(self, seed: int) -> None:
-        self._state["state"]["state"] = (seed + 1) * SPREAD % 2**128
+        self._state["state"]["state"] = _spread(seed)
         self.rng.bit_generator.state = self._state
         for each in self.others.values():
             each.seed(seed % 2**32)
+
+    def is_at(self, seed: int) -> bool:
+        """Whether NumPy's generator has given nothing since it got this seed."""
+        return self.rng.bit_generator.state["state"]["state"] == _spread(seed)
 
     def position(self) -> bytes:
         """It changes whenever a number is drawn."""
@@ -56,6 +60,10 @@ def freeze(value: Any, stand_ins: dict[int, Any], dice: Dice) -> Frozen:
     pickler = _Pickler(file := io.BytesIO(), stand_ins, dice)
     pickler.dump(value)
     return Frozen(file.getvalue(), pickler.kept)
+
+
+def _spread(seed: int) -> int:
+    return (seed + 1) * SPREAD % 2**128
 
 
 def _kept(number: int) -> Any:

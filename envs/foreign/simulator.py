@@ -36,6 +36,10 @@ class Snapshot:
     layers: list[Any]
     observation: Any
 
+    def copy(self) -> "Snapshot":
+        """As a row of any other model's states has. A snapshot never changes."""
+        return self
+
 
 class Simulator:
     """It draws nothing, records nothing, and has none of the real environment's random numbers."""

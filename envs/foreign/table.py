@@ -92,10 +92,8 @@ def tabular(env: Env) -> Tabular | None:
     """The model, if the environment has a table and a replay keeps to it."""
     if (table := read_table(env)) is None:
         return None
-    listed, width = (
-        set(map(tuple, table.entries[:, [0, 2, 3, 4]].tolist())),
-        _size(env.action_space),
-    )
+    listed = {(row, *result) for row, chance, *result in table.entries.tolist() if chance > 0}
+    width = _size(env.action_space)
     steps = list(replay(Simulator(env), env.action_space, REPLAY_STEPS, REPLAY_EPISODE))
     for _, state, action, after, cost, terminated, _, _ in steps:
         if (state * width + action, after, cost, terminated) not in listed:
@@ -136,9 +134,8 @@ def _entries(env: Any, wrappers: list[Any]) -> list[Any]:
             action = wrapper.action(action) if isinstance(wrapper, gym.ActionWrapper) else action
         for chance, after, reward, terminated in env.unwrapped.P[state][action]:
             for wrapper in reversed(wrappers):
-                reward = (
-                    wrapper.reward(reward) if isinstance(wrapper, gym.RewardWrapper) else reward
-                )
+                if isinstance(wrapper, gym.RewardWrapper):
+                    reward = wrapper.reward(reward)
             entries.append((row, chance, after, -float(reward), terminated))
     return entries
 
