@@ -28,7 +28,7 @@ def numbered_lines(
             while line := file.readline(left + 1):
                 number, left = number + 1, left - len(line)
                 if "\0" in line:
-                    raise UnicodeError
+                    raise UnicodeError("a NUL, as in UTF-16 and in packed files")
                 if left < 0:
                     break
                 if line := line.strip():
@@ -36,7 +36,9 @@ def numbered_lines(
     except OSError as error:
         raise InputError(f"Cannot read the {name} {source}: {error.strerror}.") from error
     except ValueError as error:
-        raise InputError(f"{source} is not UTF-8 text. Unpack it, or save it as UTF-8.") from error
+        raise InputError(
+            f"{source} is not plain UTF-8 text. Unpack it, or save it as UTF-8."
+        ) from error
     if left < 0:
         raise TooLargeError(f"{source} is longer than the limit of {limit:,} characters.")
 

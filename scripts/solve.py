@@ -39,7 +39,7 @@ def solve(
     from rollahead.core import checks
     from rollahead.environments import make_env, model_of
     from rollahead.scripts.progress import announce_compiling
-    from rollahead.specs import parse_options
+    from rollahead.specs import parse_agent, parse_options
 
     announce_compiling()
     env = make_env(env_name, parse_options(env_options or []))
@@ -53,6 +53,8 @@ def solve(
     print(f"{found.answer}\n")
     print(f"cost {_describe(found)}: {spec}")
     print(f"cost {_describe(unaided)}: {name} alone")
+    if parse_agent(spec)[1].get("expert") is not None:
+        found.notes.append("the expert chose, and it need not agree with the cost")
     if found.notes:
         print(f"Notes: {'; '.join(found.notes)}.")
     env.close()

@@ -137,8 +137,8 @@ def test_published_tours_have_the_published_lengths(data):
         (EXPLICIT.format("UPPER_ROW", "1 2 3\n4 5 6 7"), "line 7: .* has more"),
         (EXPLICIT.format("UPPER_ROW", "1 2 3\n4 5 -6"), "line 7: .* negative"),
         (EXPLICIT.format("FUNCTION", "1"), "line 5: .* format of a matrix"),
-        ("", "line 1: EDGE_WEIGHT_TYPE should have come"),
-        (POINTS.encode("utf-16"), "not UTF-8"),
+        ("", "line 1: The file is empty"),
+        (POINTS.encode("utf-16"), "not plain UTF-8"),
     ],
 )
 def test_a_fault_is_named_with_its_line(load, content, message):

@@ -117,7 +117,7 @@ class RolloutAgent(PolicyAgent):
 
     def explain(self, states: States, seed: int) -> Decision:
         if self._deterministic:
-            return self._decision(*self._deterministic.decide(states, seed, self.time_limit))
+            return self._deterministic.decide(states, seed, self.time_limit)
         choice = None
         with Deliberation(self.time_limit) as deliberation:
             for effort in self._efforts:

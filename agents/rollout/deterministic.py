@@ -2,16 +2,17 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from ...core.batches import chunks
+from ...core.agent import Decision
+from ...core.batches import chunk_rows, row_keys
 from ...core.deliberation import Deliberation, check_time, note
 from ...core.errors import InputError
-from ...core.types import Controls, States
+from ...core.spaces import as_action
+from ...core.types import Controls, Floats, Mask, States
 from .completion import Completion, Rules
-from .contract import Choice, Comparison, Search
+from .contract import Search
 from .multiagent import OneAtATime
 from .search import Listing
 from .trajectory import Selection, Trajectory
@@ -73,22 +74,27 @@ class Improver:
         self, state: States, controls: Controls, seed: int, seen: list[Trajectory]
     ) -> Iterator[Trajectory]:
         """T(x, u): each control, joined to each heuristic's completion from where it leads."""
-        discount, size = self.rules.model.discount, self.batch or next(chunks(state)).stop
+        discount, size = self.rules.model.discount, self.batch or chunk_rows(state)
         for first in range(0, len(controls), size):
             check_time()
             part = controls[first : first + size]
             after, costs, done = self.rules.step(state.repeat(len(part), axis=0), part)
-            ended: Iterator[Trajectory] = iter(())
-            tails = []
-            if done.any():
-                ended = iter(self.rules.trajectories(part[done, None], after[done], costs[done]))
-            if not done.all():
-                tails = [iter(heuristic(after[~done], seed)) for heuristic in self.heuristics]
-            for u, cost, last in zip(part[:, None], costs.tolist(), done, strict=True):
-                join = partial(_join, u, cost, discount)
-                for candidate in [next(ended)] if last else map(join, map(next, tails)):
-                    seen.append(candidate)
-                    yield candidate
+            for u, cost, tails in zip(
+                part[:, None], costs.tolist(), self._tails(after, done, seed), strict=True
+            ):
+                for tail, end, rest, violation in tails:
+                    joined = np.concatenate([u, tail]) if len(tail) else u
+                    seen.append(Trajectory(joined, end, cost + discount * rest, violation))
+                    yield seen[-1]
+
+    def _tails(self, states: States, done: Mask, seed: int) -> Iterator[Sequence[Trajectory]]:
+        """Every heuristic's trajectory from each state; an empty one if the episode is over."""
+        if not np.count_nonzero(done):
+            return zip(*(heuristic(states, seed) for heuristic in self.heuristics), strict=True)
+        count, going = np.count_nonzero(done), ~done
+        ended = iter(self.rules.trajectories([()] * count, states[done], np.zeros(count)))
+        tails = self._tails(states[going], done[going], seed) if going.any() else iter(())
+        return ([next(ended)] if last else next(tails) for last in done)
 
 
 @dataclass(eq=False)
@@ -108,10 +114,8 @@ class DeterministicRollout:
         chosen = [improver.improve(state, self._recall(state, seed), seed, []) for state in rows]
         return self._commit(states, chosen)
 
-    def decide(
-        self, state: States, seed: int, time_limit: float | None
-    ) -> tuple[Choice, tuple[str, ...]]:
-        """With its notes. If time runs out, the best trajectory so far is followed."""
+    def decide(self, state: States, seed: int, time_limit: float | None) -> Decision:
+        """If time runs out, the best trajectory so far is followed."""
         seen: list[Trajectory] = []
         found = None
         with Deliberation() as whole:
@@ -123,8 +127,16 @@ class DeterministicRollout:
                 last = len(best.controls) == 1
                 note("no feasible solution " + ("was found" if last else "had been found yet"))
         compared = [tentative, *seen] if self.improver.select.fortified or not seen else seen
-        choice = Choice(self._commit(state, [best]), np.array([best.cost]), [_compare(compared)])
-        return choice, tuple(sorted(whole.notes | timed.notes))
+        controls, q_factors = _q_factors(compared)
+        space, notes = self.improver.rules.model.control_space, whole.notes | timed.notes
+        return Decision(
+            action=as_action(space, self._commit(state, [best])[0]),
+            base_action=as_action(space, controls[0]),
+            controls=controls,
+            q_factors=q_factors,
+            std_errors=np.zeros(len(controls)),
+            notes=tuple(sorted(notes)),
+        )
 
     def _looking_ahead(self) -> Improver:
         improver = self.improver
@@ -154,21 +166,18 @@ class DeterministicRollout:
         return controls
 
 
-def _join(control: Controls, cost: float, discount: float, tail: Trajectory) -> Trajectory:
-    controls = np.concatenate([control, tail.controls])
-    return Trajectory(controls, tail.end, cost + discount * tail.cost, tail.violation)
-
-
 def _other_than(control: Controls, controls: Controls) -> Controls:
     differs = controls != control
     return controls[differs.any(axis=1) if differs.ndim > 1 else differs]
 
 
-def _compare(trajectories: list[Trajectory]) -> Comparison:
-    """A control's Q-factor is the cost of its cheapest feasible trajectory, or else infinity."""
-    firsts: dict[bytes, tuple[Controls, float]] = {}
-    for controls, _, cost, violation in trajectories:
-        control, least = firsts.get(controls[0].tobytes(), (controls[0], np.inf))
-        firsts[control.tobytes()] = control, least if violation else min(least, cost)
-    listed, q_factors = (np.array([each]) for each in zip(*firsts.values(), strict=True))
-    return Comparison(listed, np.ones(q_factors.shape, bool), q_factors, np.zeros(q_factors.shape))
+def _q_factors(trajectories: list[Trajectory]) -> tuple[Controls, Floats]:
+    """Each first control, with the cost of its cheapest feasible trajectory, or else infinity."""
+    firsts = np.array([each.controls[0] for each in trajectories], np.int64)
+    rows: dict[Hashable, int] = {}
+    least = [np.inf] * len(firsts)
+    for row, (key, trajectory) in enumerate(zip(row_keys(firsts), trajectories, strict=True)):
+        first = rows.setdefault(key, row)
+        if not trajectory.violation:
+            least[first] = min(least[first], trajectory.cost)
+    return firsts.take(list(rows.values()), 0), np.array([least[row] for row in rows.values()])

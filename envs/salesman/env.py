@@ -41,7 +41,7 @@ class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
 
     def status(self) -> str:
         length = sum(moment.cost for moment in self.history)
-        text = f"{len(self.history):,} of {self.model.cities:,} cities, length {length:.8g}"
+        text = f"{len(self.history):,} of {self.model.cities:,} cities, length {length:.{4 if length < 1000 else 10}g}"
         return text + (f", {self._risk()}" if self.model.budget is not None else "")
 
     def answer(self) -> str:

@@ -61,6 +61,16 @@ def play(
 
 
 @kernel
+def forget_order(states: States, n: int) -> States:
+    """Changes `states`: each visited city gets 1, and the present one 2."""
+    for state in states:
+        here = _here(state, n)[0]
+        for city in range(n):
+            state[PLACES + city] = min(1.0, state[PLACES + city]) + (city == here)
+    return states
+
+
+@kernel
 def nearest(states: States, neighbours: Array, count: int) -> Ints:
     """The nearest cities that are yet to come, padded with -1."""
     cities = np.full((len(states), count), -1)

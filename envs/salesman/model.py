@@ -86,9 +86,7 @@ class TravelingSalesman(DiscreteProblem):
 
     def key(self, states: States) -> Keys:
         """The order in which the earlier cities were visited has no bearing on the future."""
-        merged, places = states.copy(), states[:, self._places]
-        merged[:, self._places] = np.sign(places) + (places == places.max(axis=1, keepdims=True))
-        return row_keys(merged)
+        return row_keys(kernels.forget_order(states.copy(), self.cities))
 
     def history(self, state: Array) -> tuple[Array, Controls]:
         places, start = state[self._places], state.copy()

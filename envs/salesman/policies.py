@@ -43,7 +43,7 @@ class Weighing:
     def networks(self, states: States) -> Iterator[tuple[Array | slice, Network]]:
         """The rows that have the same cities, with their network."""
         points = states[:, PLACES + self.model.cities :]
-        if len(states) and (points == points[0]).all():
+        if len(states) and not (self.model.random and (points != points[0]).any()):
             yield slice(None), self._network(states[0])
             return
         groups: dict[object, list[int]] = {}
@@ -80,7 +80,8 @@ class Construction(Heuristic):
             built = kernels.nearest_neighbour(states[rows], network.neighbours)
             self._improve(built, network)
             paths[rows] = built
-        return np.where(paths[:, 1:-1] > 0, paths[:, 1:-1], -1)
+        paths[paths == 0] = -1  # the way home is no control
+        return paths[:, 1:-1]
 
     def best(self, states: States, count: int) -> Controls:
         cities = np.empty((len(states), count), np.int64)

@@ -81,6 +81,8 @@ class _Reader:
             self._add_place(self.places[self.section], line)
 
     def finish(self) -> Instance:
+        if not self.header:
+            raise InputError("The file is empty.")
         self._end_section()
         kind = self._setting("EDGE_WEIGHT_TYPE")
         self._setting("EDGE_WEIGHT_SECTION" if kind == "EXPLICIT" else "NODE_COORD_SECTION")
