@@ -136,7 +136,9 @@ def test_constrained_rollout_keeps_a_budget_that_its_heuristic_keeps(seed, base)
 
 def test_it_says_so_when_nothing_is_feasible():
     env = make("TravelingSalesman", distances=matrix(0, 5), risks=np.ones((5, 5)), budget=4)
-    assert solve(env, "rollout")[2]["no feasible solution was found"] == 1
+    cost, tour, notes = solve(env, "rollout")
+    assert notes["no feasible solution was found"] == 1
+    assert cost - length(matrix(0, 5), tour) > max(length(matrix(0, 5), each) for each in tours(5))
     assert env.unwrapped.info()["violation"] == 1
 
 
@@ -146,19 +148,22 @@ def test_a_constraint_of_the_users_own():
     assert solve(env, "rollout", feasible=lambda tour: tour[1] == 3)[1][1] == 3
 
 
-@pytest.mark.parametrize("agent", ["rollout:lookahead=5", "optimal", "deepening"])
+@pytest.mark.parametrize(
+    "agent", ["rollout:lookahead=5", "rollout:lookahead=5,time_limit=1e6", "optimal", "deepening"]
+)
 def test_lookahead_to_the_end_is_optimal(agent):
     legs = matrix(1, 6)
     best = min(length(legs, tour) for tour in tours(6))
     assert solve(make("TravelingSalesman", distances=legs), agent)[0] == best
 
 
-def test_lookahead_to_the_end_is_optimal_under_a_budget():
+@pytest.mark.parametrize("agent", ["rollout:base=nearest-neighbor,lookahead=5", "optimal"])
+def test_lookahead_to_the_end_is_optimal_under_a_budget(agent):
     legs, risks = matrix(1, 6), matrix(2, 6)
     best = min(length(legs, tour) for tour in tours(6) if length(risks, tour) <= 60)
     assert best > min(length(legs, tour) for tour in tours(6))
     env = make("TravelingSalesman", distances=legs, risks=risks, budget=60)
-    assert solve(env, "rollout:base=nearest-neighbor,lookahead=5")[0] == best
+    assert solve(env, agent)[0] == best
 
 
 @given(SEEDS)

@@ -41,7 +41,9 @@ class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
 
     def status(self) -> str:
         length = sum(moment.cost for moment in self.history)
-        text = f"{len(self.history):,} of {self.model.cities:,} cities, length {length:.{4 if length < 1000 else 10}g}"
+        length -= self.model.penalty * (self.info().get("violation", 0) > 0)
+        shown = f"{length:.4g}" if length < 1000 else f"{length:,.0f}"
+        text = f"{len(self.history):,} of {self.model.cities:,} cities, length {shown}"
         return text + (f", {self._risk()}" if self.model.budget is not None else "")
 
     def answer(self) -> str:

@@ -28,7 +28,9 @@ NO_MATRIX = np.empty((0, 0))
 class TravelingSalesman(DiscreteProblem):
     """Visit every city once and come back, by the shortest tour that keeps a budget of risk.
 
-    A control is the next city. The last stage also pays for the way back to city 0.
+    A control is the next city. The last stage also pays for the way back to city 0, and if the
+    tour is over budget, a penalty that is more than any tour's length. So planners that know only
+    costs keep the budget too.
     """
 
     def __init__(
@@ -58,6 +60,7 @@ class TravelingSalesman(DiscreteProblem):
         self.budget = None if budget is None else checks.number("budget", budget, 0)
         if self.budget is not None:
             self.violation = self._excess_risk
+        self.penalty = 2.0 * n if self.random else 1 + self.distances.max(axis=1).sum()
 
         high = np.ones(PLACES + n + 2 * n * self.random)
         high[RISK] = 1 + 2 * self.risks.max(axis=1, initial=0).sum()
@@ -82,7 +85,12 @@ class TravelingSalesman(DiscreteProblem):
 
     def play(self, states: States, plans: Plans) -> tuple[States, Floats, Mask]:
         plans = np.ascontiguousarray(plans, np.int64)
-        return kernels.play(states.copy(), plans, self.cities, self.distances, self.risks)
+        after, costs, done = kernels.play(
+            states.copy(), plans, self.cities, self.distances, self.risks
+        )
+        if self.budget is not None:
+            costs += self.penalty * (done & (self._excess_risk(after) > 0))
+        return after, costs, done
 
     def key(self, states: States) -> Keys:
         """The order in which the earlier cities were visited has no bearing on the future."""
