@@ -67,7 +67,7 @@ def minimize(
     )
 
     first, *others = problem.completions(())
-    tentative = unaided = Selection(better, fortified=True, simplified=False)(first, others)
+    tentative = unaided = select.best_of(first, others)
     stage = 0
     while stage < len(tentative.end):
         tentative = select(tentative, problem.candidates(tentative.end, stage))

@@ -54,6 +54,23 @@ def test_the_random_chain_is_the_published_one_in_kind():
     assert np.bincount(rows, np.exp(-model.step(starts[rows], words, None)[1])) == pytest.approx(1)
 
 
+@pytest.mark.parametrize(("lookahead", "horizon"), [(1, None), (3, None), (2, 4)])
+def test_rollout_on_a_random_chain_is_the_textbooks_recursion(lookahead, horizon):
+    env, n, length = make("NextWord", states=20, successors=3, length=15), 20, 15
+    model = env.unwrapped.model
+    legs = model.step(model.starts()[0].repeat(n, 0), np.tile(range(n), n), None)[1].reshape(n, n)
+    greedy, rollout = [np.zeros(n)], np.zeros(n)
+    for left in range(1, length + 1):
+        greedy.append(legs.min(axis=1) + greedy[-1][legs.argmin(axis=1)])
+        value = greedy[min(max(0, left - lookahead), horizon or length)]
+        for _ in range(min(left, lookahead) - 1):
+            value = (legs + value).min(axis=1)
+        words = (legs + value).argmin(axis=1)
+        rollout = legs[range(n), words] + rollout[words]
+    cost = exact_cost(env, "rollout", lookahead=lookahead, horizon=horizon)
+    assert cost == pytest.approx(rollout.mean())
+
+
 @pytest.fixture
 def from_text(tmp_path):
     def from_text(content, **options):

@@ -32,7 +32,7 @@ class Improver:
     def heuristic(self, state: States, seed: int) -> Trajectory:
         """The best trajectory that the heuristics make unaided."""
         first, *others = (each(state, seed)[0] for each in self.heuristics)
-        return replace(self.select, fortified=True, simplified=False)(first, others)
+        return self.select.best_of(first, others)
 
     def improve(
         self, state: States, tentative: Trajectory, seed: int, seen: list[Trajectory]
@@ -65,7 +65,7 @@ class Improver:
             varied = control[None].repeat(len(bidding), axis=0)
             varied[np.arange(len(bidding)), bidding[:, 0]] = bidding[:, 1]
             candidates = self._candidates(state, _other_than(control, varied), seed, seen)
-            best = replace(self.select, fortified=True)(best, candidates)
+            best = self.select.best_of(best, candidates)
             changed = np.flatnonzero(best.controls[0] != control)
             moves = moves[~np.isin(moves[:, 0], changed if len(changed) else bidding[:, 0])]
         return best
@@ -79,9 +79,8 @@ class Improver:
             check_time()
             part = controls[first : first + size]
             after, costs, done = self.rules.step(state.repeat(len(part), axis=0), part)
-            for u, cost, tails in zip(
-                part[:, None], costs.tolist(), self._tails(after, done, seed), strict=True
-            ):
+            rows = zip(part[:, None], costs.tolist(), self._tails(after, done, seed), strict=True)
+            for u, cost, tails in rows:
                 for tail, end, rest, violation in tails:
                     joined = np.concatenate([u, tail]) if len(tail) else u
                     seen.append(Trajectory(joined, end, cost + discount * rest, violation))
@@ -110,19 +109,22 @@ class DeterministicRollout:
         self._tentative = {}
 
     def choose(self, states: States, seed: int) -> Controls:
-        rows, improver = states[:, None], self._looking_ahead()
+        rows, improver = states[:, None], self._improvers()[-1]
         chosen = [improver.improve(state, self._recall(state, seed), seed, []) for state in rows]
         return self._commit(states, chosen)
 
     def decide(self, state: States, seed: int, time_limit: float | None) -> Decision:
-        """If time runs out, the best trajectory so far is followed."""
+        """Against a clock, the lookahead grows by steps, and the best found in time is taken."""
         seen: list[Trajectory] = []
-        found = None
+        improvers, finished = self._improvers(), False
         with Deliberation() as whole:
-            tentative = self._recall(state, seed)
+            best = tentative = self._recall(state, seed)
             with Deliberation(time_limit) as timed:
-                found = self._looking_ahead().improve(state, tentative, seed, seen)
-            best = found or replace(self.improver.select, fortified=True)(tentative, seen)
+                for improver in improvers if time_limit else improvers[-1:]:
+                    best = improver.improve(state, best, seed, seen)
+                finished = True
+            if not finished:
+                best = self.improver.select.best_of(tentative, seen)
             if best.violation:
                 last = len(best.controls) == 1
                 note("no feasible solution " + ("was found" if last else "had been found yet"))
@@ -138,11 +140,12 @@ class DeterministicRollout:
             notes=tuple(sorted(notes)),
         )
 
-    def _looking_ahead(self) -> Improver:
-        improver = self.improver
-        for _ in range(self.lookahead - 1):
-            improver = improver.deeper()
-        return improver
+    def _improvers(self) -> list[Improver]:
+        """With a lookahead of 1, 2, …."""
+        improvers = [self.improver]
+        while len(improvers) < self.lookahead:
+            improvers.append(improvers[-1].deeper())
+        return improvers
 
     def _recall(self, state: States, seed: int) -> Trajectory:
         key = self.improver.rules.model.key(state)[0]

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -60,6 +61,10 @@ class Selection:
                 if self.simplified and (self.fortified or self.beats(best, tentative)):
                     break
         return tentative if best is None else best
+
+    def best_of(self, first: Trajectory, others: Iterable[Trajectory]) -> Trajectory:
+        """Whatever the variant. Ties go to the earlier."""
+        return reduce(lambda best, each: each if self.beats(each, best) else best, others, first)
 
     def beats(self, one: Trajectory, other: Trajectory) -> bool:
         """Only feasible trajectories are judged. Of the others, the nearer to feasible wins."""
