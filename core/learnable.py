@@ -1,6 +1,7 @@
 """What a problem may tell the agents that learn on it."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from gymnasium import spaces
@@ -11,7 +12,7 @@ Settings = Mapping[str, Mapping[str, Any]]
 
 
 class Tuning(NamedTuple):
-    settings: Settings = {}
+    settings: Settings = MappingProxyType({})
     """By algorithm. Those under `actor-critic` hold for every kind of PPO, and for A2C."""
     typical: tuple[Floats, Floats] | None = None
     """The centre and spread of each entry of the observation. By default, those of random play."""

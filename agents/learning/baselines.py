@@ -26,6 +26,7 @@ CLASSES: dict[str, Any] = {
     "ppo": PPO, "a2c": A2C, "maskable-ppo": MaskablePPO, "recurrent-ppo": RecurrentPPO, "ars": ARS,
 }  # fmt: skip
 MAX_BUFFER = 2**29  # numbers in one update's experience
+MEMORY = 50_000  # steps over which the scale of the rewards is measured
 REPORTS = 500  # at most, in one call of `train`
 
 
@@ -68,7 +69,7 @@ def train(env: gym.Env[Any, Any], algo: str, settings: Mapping[str, Any], job: J
     if settings["n_envs"] * settings.get("n_steps", 1) * width > MAX_BUFFER:
         raise TooLargeError(f"n_envs · n_steps may be at most {MAX_BUFFER // width:,} here.")
     coded = CodedVecEnv(env, settings["n_envs"], job.coding)
-    scaled = VecNormalize(
+    scaled = _ScaledRewards(
         coded, norm_obs=False, norm_reward=algo != "ars", gamma=settings.get("gamma", 1.0)
     )
     model, returns = build(algo, scaled, settings, job.seed), scaled.ret_rms
@@ -114,6 +115,14 @@ def _score_through_features(policy: Any, features: Array) -> None:
     nn.init.zeros_(scores.weight)
     nn.init.zeros_(scores.bias)
     policy.action_net = nn.Sequential(*hidden, scores, Readout(features))
+
+
+class _ScaledRewards(VecNormalize):
+    """Forgets old returns. A first policy's can be a thousand times a good one's."""
+
+    def _update_reward(self, reward: Array) -> None:
+        self.ret_rms.count = min(self.ret_rms.count, MEMORY)
+        super()._update_reward(reward)
 
 
 class _BetweenUpdates(BaseCallback):

@@ -33,7 +33,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "imitation": _FITTED | {"steps": 200_000},
     "policy-iteration": _FITTED | {
-        "steps": 500_000, "td_lambda": 0.9, "exploration": 0.3, "horizon": 0, "simulations": 32,
+        "steps": 300_000, "td_lambda": 0.5, "exploration": 0.3, "horizon": 3, "simulations": 16,
     },
 }  # fmt: skip
 ACTOR_CRITICS = ("ppo", "a2c", "maskable-ppo", "recurrent-ppo")

@@ -12,15 +12,19 @@ if TYPE_CHECKING:
 
 SETTINGS: Settings = {
     "actor-critic": {
-        "steps": 5_000_000,
-        "n_envs": 256,
+        "steps": 6_000_000,
+        "n_envs": 128,
         "n_steps": 32,
-        "gamma": 0.8,
-        "gae_lambda": 0.8,
-        "log_std_init": -2.0,
+        "batch_size": 512,
+        "n_epochs": 4,
+        "gamma": 0.7,
+        "gae_lambda": 0.7,
+        "log_std_init": -2.5,
         "learning_rate": 2e-3,
     },
-    "ars": {"steps": 20_000_000, "learning_rate": 0.01, "delta_std": 0.02},
+    "ars": {"steps": 40_000_000, "learning_rate": 0.01, "delta_std": 0.02},
+    "imitation": {"steps": 100_000, "n_envs": 50},
+    "policy-iteration": {"steps": 200_000, "n_envs": 64, "simulations": 4},
 }
 
 

@@ -21,6 +21,7 @@ SETTINGS: Settings = {
         "n_epochs": 3,
         "net_arch": [128],
     },
+    "policy-iteration": {"steps": 20_000, "rounds": 5},
     "imitation": {"steps": 20_000},
 }
 
