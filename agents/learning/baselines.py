@@ -103,7 +103,7 @@ def train(env: gym.Env[Any, Any], algo: str, settings: Mapping[str, Any], job: J
         )
 
     remaining = job.steps - model.num_timesteps
-    callback = _BetweenUpdates(report, model.num_timesteps, remaining / REPORTS)
+    callback = _BetweenUpdates(report, coded, model.num_timesteps, remaining / REPORTS)
     model.learn(remaining, callback, log_interval=None, reset_num_timesteps=False)
     coded.close()
 
@@ -126,11 +126,15 @@ class _ScaledRewards(VecNormalize):
 
 
 class _BetweenUpdates(BaseCallback):
-    def __init__(self, report: Callable[[], None], steps: int, gap: float) -> None:
+    def __init__(
+        self, report: Callable[[], None], env: CodedVecEnv, steps: int, gap: float
+    ) -> None:
         super().__init__()
         self._report, self._reported, self._gap = report, steps, gap
+        self._env, self._before = env, steps
 
     def _on_step(self) -> bool:
+        self.model.num_timesteps = self._before + self._env.steps  # ARS counts n_envs times each
         return True
 
     def _on_rollout_start(self) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.types import Array
 
 ACTIVATIONS = ("tanh", "relu")
+CHUNK_ROWS = 1024  # so that the hidden layers stay in the cache
 
 
 class Layer(NamedTuple):
@@ -34,6 +35,10 @@ class Network:
 
     def __call__(self, x: Array, memory: Array | None = None) -> Array:
         """An LSTM updates `memory` in place."""
+        if len(x) > CHUNK_ROWS and self.lstm is None:
+            return np.concatenate(
+                [self(x[i : i + CHUNK_ROWS]) for i in range(0, len(x), CHUNK_ROWS)]
+            )
         if self.lstm is not None:
             assert memory is not None
             x = _remember(self.lstm, x, memory)

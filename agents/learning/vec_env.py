@@ -19,7 +19,7 @@ class BatchVecEnv(VecEnv):
     def __init__(self, env: gym.Env[Any, Any], count: int) -> None:
         self.copies, self.scorecard = copies_of(env, count), Scorecard(count)
         self._info: dict[str, Any] = {}
-        self.render_mode = None
+        self.render_mode, self.steps = None, 0
         super().__init__(count, env.observation_space, env.action_space)
 
     def reset(self) -> Array:
@@ -36,6 +36,7 @@ class BatchVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, self._info = self.copies.step(self._actions)
         ended, infos = terminated | truncated, [{} for _ in rewards]  # type: Array, list[dict[str, Any]]
+        self.steps += self.num_envs
         self.scorecard.add(rewards, ended)
         if len(rows := ended.nonzero()[0]):
             finals = self._inputs(np.stack(self._info["final_obs"][rows]))

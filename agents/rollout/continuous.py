@@ -32,28 +32,29 @@ class Refining:
 
     def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
         low, high, scale = self._box
-        rows, controls = np.arange(len(states)), np.clip(follow(self.base, states, seed), low, high)
+        controls, values = (
+            np.clip(follow(self.base, states, seed), low, high),
+            np.empty(len(states)),
+        )
         guesses, radii = controls.copy(), np.repeat(scale[None], len(states), axis=0)
-        tried, comparisons = np.ones((len(states), self.width), bool), []
+        rows, comparisons = np.arange(len(states)), []  # the rows that have not settled
 
         for _ in range(MAX_ROUNDS):
-            promising = False
+            tried, promising = np.ones((len(rows), self.width), bool), np.zeros(len(rows), bool)
             for axis in range(len(low)):
-                guess, radius = guesses[:, axis], radii[:, axis]
-                candidates = controls[:, None].repeat(self.width, axis=1)
-                _lay_grid(candidates[:, 1:, axis], guess, radius, low[axis], high[axis])
-                comparisons.append(compare(expectation, states, candidates, tried))
+                zoom = guesses[:, axis], radii[:, axis], low[axis], high[axis]
+                candidates = controls[rows, None].repeat(self.width, axis=1)
+                _lay_grid(candidates[:, 1:, axis], *zoom)
+                comparisons.append(compare(expectation, states[rows], candidates, tried))
                 q = comparisons[-1].q_factors
-                best = first_minimum(q)
-                controls, values = candidates[rows, best], q[rows, best]
-                hopes = _zoom(
-                    candidates[:, 2:, axis], q[:, 2:], guess, radius, low[axis], high[axis]
-                )
+                best = np.arange(len(rows)), first_minimum(q)
+                controls[rows], values[rows], least = candidates[best], q[best], q[best]
+                hopes = _zoom(candidates[:, 2:, axis], q[:, 2:], *zoom)
                 # With several axes, a move along one can open up another.
-                reached = values if len(low) == 1 else q[:, 0]
-                gains = reached - np.minimum(hopes, values)
-                promising |= bool((gains > SETTLED * abs(values)).any())
-            if not promising:
+                reached = least if len(low) == 1 else q[:, 0]
+                promising |= reached - np.minimum(hopes, least) > SETTLED * abs(least)
+            rows, guesses, radii = rows[promising], guesses[promising], radii[promising]
+            if not len(rows):
                 break
         return Choice(controls, values, comparisons)
 

@@ -46,10 +46,21 @@ class Search(Protocol):
 
 
 def compare(
-    expectation: Expectation, states: States, controls: Controls, tried: Mask
+    expectation: Expectation,
+    states: States,
+    controls: Controls,
+    tried: Mask,
+    first_q: Floats | None = None,
 ) -> Comparison:
-    """The Q-factors of the candidates marked as `tried`. The others get infinity."""
+    """The Q-factors of the candidates marked as `tried`. The others get infinity.
+
+    `first_q` is the first candidate's, where an earlier comparison has found it.
+    """
+    if race := getattr(expectation, "race", None):
+        return race(states, controls, tried, first_q)
     q_factors, std_errors = np.full(tried.shape, np.inf), np.zeros(tried.shape)
+    if first_q is not None:
+        q_factors[:, 0] = first_q
     where = tried.nonzero()
     q_factors[where], std_errors[where] = expectation.q_factors(states[where[0]], controls[where])
     return Comparison(controls, tried, q_factors, std_errors)

@@ -9,6 +9,7 @@ from ...core.policy import RandomPolicy, key_for
 from ...core.policy_cost import PolicyCost
 from ...core.types import Key
 from ...core.variants import CertaintyEquivalent
+from .adaptive import Adaptive
 from .contract import Expectation
 from .exact import Exact, is_small
 from .nominal import Nominal
@@ -25,7 +26,10 @@ class Estimator:
     With `never_sample`, `auto` is exact whatever the size, and a method that samples is refused.
     """
 
-    def __init__(self, simulator: Simulator, method: str, never_sample: bool = False) -> None:
+    def __init__(
+        self, simulator: Simulator, method: str, never_sample: bool = False, adaptive: bool = False
+    ) -> None:
+        self._sampling = Adaptive if adaptive and method != "nominal" else Sampled
         model, base, horizon = simulator.model, simulator.base, simulator.horizon
         if never_sample and (method == "sample" or isinstance(base, RandomPolicy)):
             cause = "expectation=sample" if method == "sample" else "a random base policy"
@@ -67,7 +71,7 @@ class Estimator:
         if self.method == "nominal":
             simulator = replace(simulator, model=CertaintyEquivalent(model))
         random = simulator.model.noise_size or isinstance(simulator.base, RandomPolicy)
-        sampled = Sampled(simulator, simulations if random else 1, self.key, seed)
+        sampled = self._sampling(simulator, simulations if random else 1, self.key, seed)
         if self.method == "nominal":
             return Nominal(model, sampled, None if self._list_first_stage else simulations)
         return sampled

@@ -48,10 +48,8 @@ class OneAtATime:
             tried[:, 0] = turn == 0
             tried[:, 1:] = untried[:, agents.start : agents.stop].reshape(len(states), -1)
 
-            comparison = compare(expectation, states, candidates, tried)
+            comparison = compare(expectation, states, candidates, tried, values if turn else None)
             comparisons.append(comparison._replace(components=components))
-            if turn > 0:
-                comparison.q_factors[:, 0] = values
             best = first_minimum(comparison.q_factors)
             controls, values = candidates[rows, best], comparison.q_factors[rows, best]
 

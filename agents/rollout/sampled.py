@@ -26,14 +26,19 @@ class Sampled:
     seed: int
 
     def q_factors(self, states: States, controls: Controls) -> tuple[Floats, Floats]:
+        return self.finish(states, controls, np.zeros(len(states)), np.zeros(len(states)), 0)
+
+    def finish(
+        self, states: States, controls: Controls, means: Floats, squares: Floats, done: int
+    ) -> tuple[Floats, Floats]:
+        """Go on from the means and sums of squared deviations of the first `done` simulations."""
         total = self.simulations
-        means, squares = np.zeros(len(states)), np.zeros(len(states))
         size = min(total, CHUNK_SIMULATIONS, chunk_rows(states))
-        for first in range(0, total, size):
+        for first in range(done, total, size):
             streams = noise.streams(self.seed, first, min(size, total - first))
             for part in chunks(states, size):
                 costs = self.simulator.costs(states[part], controls[part], streams)
-                _merge(means[part], squares[part], first, costs)
+                merge(means[part], squares[part], first, costs)
         if total > 1:
             return means, np.sqrt(squares / (total * (total - 1)))
         return means, np.full(len(states), np.nan if self.simulator.model.noise_size else 0.0)
@@ -52,7 +57,7 @@ class Sampled:
 
 
 @kernel
-def _merge(means: Floats, squares: Floats, count: int, costs: Floats) -> None:
+def merge(means: Floats, squares: Floats, count: int, costs: Floats) -> None:
     """Add costs to running means and sums of squared deviations that cover `count` so far."""
     added = costs.shape[1]
     for row in range(len(costs)):

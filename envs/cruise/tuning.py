@@ -24,7 +24,7 @@ SETTINGS: Settings = {
     },
     "ars": {"steps": 40_000_000, "learning_rate": 0.01, "delta_std": 0.02},
     "imitation": {"steps": 100_000, "n_envs": 50},
-    "policy-iteration": {"steps": 200_000, "n_envs": 64, "simulations": 4},
+    "policy-iteration": {"steps": 200_000, "n_envs": 64, "simulations": 2, "horizon": 2},
 }
 
 

@@ -17,6 +17,8 @@ SETTINGS: Settings = {
         "gae_lambda": 0.8,
         "log_std_init": -2.0,
     },
+    "policy-iteration": {"steps": 50_000, "rounds": 5, "simulations": 4, "horizon": 1},
+    "imitation": {"steps": 50_000},
 }
 
 

@@ -104,11 +104,26 @@ def _store(block: Array, batch: Array, first: int) -> None:
 
 
 @inlined
-def _spread(block: Array, row: Array) -> None:
-    for line in range(len(block)):
-        value = row[line]
-        for k in range(LANES):
-            block[line, k] = value
+def _spread(block: Array, rows: Array, width: int) -> None:
+    """Copy each row into `width` lanes. The last also fills the lanes that are left over."""
+    for i in range(len(rows)):
+        for line in range(len(block)):
+            value, lanes = rows[i, line], block[line, i * width :]
+            for k in range(width if i < len(rows) - 1 else len(lanes)):
+                lanes[k] = value
+
+
+@kernel
+def scatter(noise: Floats, cells: int) -> Array:
+    """Distinct cells for each row, by the first steps of Fisher and Yates's shuffle."""
+    drawn, swapped = np.empty(noise.shape, np.int64), np.empty(noise.shape[1], np.int64)
+    for row in range(len(noise)):
+        for i in range(noise.shape[1]):
+            swapped[i] = place = i + int(noise[row, i] * (cells - i))
+            for j in range(i - 1, -1, -1):  # undo the earlier swaps, to see what lies there now
+                place = j if place == swapped[j] else place
+            drawn[row, i] = place
+    return drawn
 
 
 @kernel
@@ -169,11 +184,12 @@ def simulate(
     spent, lane_streams = np.empty(LANES, np.int32), np.empty(LANES, np.uint64)
     for first in range(0, len(streams), LANES):
         count, drawn = min(LANES, len(streams) - first), 0
+        abreast = LANES // count  # with few streams, several controls share the lanes
         for k in range(LANES):
-            lane_streams[k] = streams[first + min(k, count - 1)]
-        for pair in range(len(states)):
-            _spread(x, states[pair])
-            _spread(u, controls[pair])
+            lane_streams[k] = streams[first + k % count]
+        for pair in range(0, len(states), abreast):
+            _spread(x, states[pair : pair + abreast], count)
+            _spread(u, controls[pair : pair + abreast], count)
             for k in range(LANES):
                 spent[k], running[k] = 0, 1
             for stage in range(stages):
@@ -192,9 +208,10 @@ def simulate(
                 if not left:
                     break
                 _chase(x, u, edge, scratch)
-            for k in range(count):
-                costs[pair, first + k] = spent[k]
-                unfinished += running[k]
+            for i in range(min(abreast, len(states) - pair)):
+                for k in range(count):
+                    costs[pair + i, first + k] = spent[i * count + k]
+                    unfinished += running[i * count + k]
     return costs, unfinished
 
 

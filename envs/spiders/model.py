@@ -57,8 +57,7 @@ class SpidersAndFlies(FiniteModel):
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         cells, pieces = self._open_cells()
-        drawn = [rng.choice(len(cells), pieces, replace=False) for _ in range(count)]
-        return self._place(np.array(drawn) + cells.start)
+        return self._place(kernels.scatter(rng.random((count, pieces)), len(cells)) + cells.start)
 
     def starts(self) -> tuple[States, Floats]:
         cells, pieces = self._open_cells()
@@ -130,7 +129,7 @@ class SpidersAndFlies(FiniteModel):
     def _place(self, cells: Array) -> States:
         """States with the last pieces on these cells, and any others in the corner."""
         places = np.zeros((len(cells), self.spiders + self.flies, 2), self.dtype)
-        places[:, -cells.shape[1] :] = np.stack(np.divmod(cells, self.size), axis=2)
+        places[:, -cells.shape[1] :, 0], places[:, -cells.shape[1] :, 1] = divmod(cells, self.size)
         return places.reshape(len(cells), -1)
 
     @cached_property

@@ -160,24 +160,43 @@ def _learn(state: Array, at: Layout, word: Array, feedback: np.uint64, colours: 
 
 
 @kernel
+def _sieve(state: Array, at: Layout, placed: Array, at_least: Array, letter: int) -> None:
+    """Keep the candidates that fit the hints about one letter, 64 at a time."""
+    bits, alphabet = state[: at.left].view(np.uint64), len(at_least)
+    least, too_many = (
+        at_least[letter, state[at.least + letter]],
+        at_least[letter, state[at.most + letter] + 1],
+    )
+    for k in range(len(bits)):
+        bits[k] &= least[k] & ~too_many[k]
+    for i in range(len(placed)):
+        green, here = state[at.greens + i] == letter + 1, placed[i, letter]
+        if green or (state[at.most + letter] and not state[at.possible + i * alphabet + letter]):
+            flip = np.uint64(0) if green else ~np.uint64(0)
+            for k in range(len(bits)):
+                bits[k] &= here[k] ^ flip
+
+
+@kernel
 def step(
     states: States,
     guesses: Controls,
     w: Disturbances,
     allowed: Mask,
     at: Layout,
-    table: Array,
     letters: Array,
+    placed: Array,
+    at_least: Array,
     penalty: float,
 ) -> tuple[States, Floats, Mask]:
     after, costs, done = states.copy(), np.empty(len(states)), np.empty(len(states), np.bool_)
-    members, colours = np.empty(len(table) + 1, np.int64), np.empty(len(letters), np.uint8)
+    colours = np.empty(len(letters), np.uint8)
     for k, state in enumerate(after):
-        won, guess = False, guesses[k]
+        won, word = False, letters[:, guesses[k]]
         if allowed[k]:
-            for answer in members[: _candidates(state, at, members)]:
-                state[answer >> 3] ^= (table[answer, guess] != w[k]) << (answer & 7)
-            won = _learn(state, at, letters[:, guess], np.uint64(w[k]), colours)
+            won = _learn(state, at, word, np.uint64(w[k]), colours)
+            for letter in word:
+                _sieve(state, at, placed, at_least, np.int64(letter))
         state[at.left] = max(state[at.left], 1) - 1
         done[k] = won or state[at.left] == 0
         costs[k] = 1 + penalty * (done[k] and not won)
@@ -185,19 +204,30 @@ def step(
 
 
 @kernel
-def mark_candidates(
-    states: States, at: Layout, letters: Array, counts: Array, guess_of: Ints
-) -> None:
+def observe(states: States, at: Layout) -> Array:
+    grid, alphabet = at.width - at.possible, at.most - at.least
+    observations = np.zeros((len(states), 2 * grid + 2 * alphabet + 1), np.float32)
+    for k, state in enumerate(states):
+        seen, possible, counts = observations[k], state[at.possible :], state[at.least :]
+        for i in range(grid):
+            seen[i] = possible[i]
+        for i in range(at.least - at.greens):
+            if state[at.greens + i]:
+                seen[grid + i * alphabet + state[at.greens + i] - 1] = 1
+        rest = seen[2 * grid :]
+        for i in range(2 * alphabet):
+            rest[i] = counts[i]
+        seen[-1] = state[at.left]
+    return observations
+
+
+@kernel
+def mark_candidates(states: States, at: Layout, placed: Array, at_least: Array) -> None:
     """Set the bits of the answers that fit the hints."""
-    alphabet = len(counts)
     for state in states:
-        for answer, word in enumerate(guess_of):
-            fits = True
-            for i in range(len(letters)):
-                fits = fits and state[at.possible + i * alphabet + letters[i, word]] != 0
-            for letter in range(alphabet if fits else 0):
-                fits &= state[at.least + letter] <= counts[letter, word] <= state[at.most + letter]
-            state[answer >> 3] |= fits << (answer & 7)
+        state[: at.left].view(np.uint64)[:] = at_least[0, 0]
+        for letter in range(len(at_least)):
+            _sieve(state, at, placed, at_least, letter)
 
 
 @kernel

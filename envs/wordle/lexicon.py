@@ -43,6 +43,14 @@ class Lexicon:
             [(self.letters == letter).sum(axis=0) for letter in range(len(self.alphabet))], np.uint8
         )
         """(letter, word): how often it occurs."""
+        alphabet, often = (
+            np.arange(len(self.alphabet))[:, None],
+            np.arange(self.length + 2)[:, None],
+        )
+        self.placed = _bit_sets(self.letters[:, None, self.guess_of] == alphabet)
+        """(position, letter): the answers that have the letter there."""
+        self.at_least = _bit_sets(self.counts[:, None, self.guess_of] >= often)
+        """(letter, count): the answers that have it at least so often."""
 
     @functools.cached_property
     def table(self) -> Array:
@@ -68,6 +76,12 @@ class Lexicon:
 
     def __deepcopy__(self, memo: object) -> "Lexicon":
         return self
+
+
+def _bit_sets(members: Array) -> Array:
+    """Pack the last axis into 64-bit words."""
+    padded = np.pad(members, [(0, 0), (0, 0), (0, -members.shape[2] % 64)])
+    return np.ascontiguousarray(np.packbits(padded, axis=2, bitorder="little")).view(np.uint64)
 
 
 def load_lexicon(answers: WordList | None, guesses: WordList | None) -> Lexicon:

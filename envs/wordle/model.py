@@ -63,7 +63,7 @@ class Wordle(FiniteModel):
     def legal(self, states: States) -> Mask:
         """In hard mode, a guess that ignores a hint uses a turn and reveals nothing."""
         if not self.hard:
-            return super().legal(states)
+            return np.ones((len(states), len(self.lexicon.words)), bool)
         return kernels.hard_legal(states, self.layout, self.lexicon.letters, self.lexicon.counts)
 
     def allows(self, states: States, controls: Controls) -> Mask:
@@ -91,22 +91,13 @@ class Wordle(FiniteModel):
     def step(
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
-        allowed, letters = self.allows(states, self._checked(controls)), self.lexicon.letters
-        return kernels.step(
-            states, controls, w, allowed, self.layout, self._table, letters, self.penalty
-        )
+        allowed, lexicon = self.allows(states, self._checked(controls)), self.lexicon
+        words = lexicon.letters, lexicon.placed, lexicon.at_least
+        return kernels.step(states, controls, w, allowed, self.layout, *words, self.penalty)
 
     def observe(self, states: States) -> Array:
         """Possible letters and greens, each (position, letter); least and most; guesses left."""
-        at, alphabet = self.layout, np.arange(1, len(self.lexicon.alphabet) + 1, dtype=np.uint8)
-        greens = states[:, at.greens : at.least, None] == alphabet
-        parts = (
-            states[:, at.possible : at.width],
-            greens.reshape(len(states), -1),
-            states[:, at.least : at.possible],
-            states[:, at.left : at.greens],
-        )
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+        return kernels.observe(states, self.layout)
 
     def state_of(self, observations: Array) -> States:
         at, lexicon, states = self.layout, self.lexicon, self._blank(len(observations))
@@ -114,9 +105,9 @@ class Wordle(FiniteModel):
         greens = observations[:, grid : 2 * grid].reshape(len(states), lexicon.length, -1)
         states[:, at.possible : at.width] = observations[:, :grid]
         states[:, at.greens : at.least] = (greens.argmax(axis=2) + 1) * greens.any(axis=2)
-        states[:, at.least : at.possible] = observations[:, 2 * grid : -1]
+        states[:, at.least : at.possible] = observations[:, 2 * grid : -1].clip(0, lexicon.length)
         states[:, at.left] = observations[:, -1]
-        kernels.mark_candidates(states, at, lexicon.letters, lexicon.counts, lexicon.guess_of)
+        kernels.mark_candidates(states, at, lexicon.placed, lexicon.at_least)
         if not states[:, : at.left].any(axis=1).all():
             raise InputError("No word in the list of answers fits this observation.")
         return states
