@@ -42,7 +42,9 @@ def main() -> None:
     for name in NAMES:
         env_id = f"rollahead/{name}-v0"
         one = median_seconds({"ours": single(env_id), "cartpole": single("CartPole-v1")})
-        many = median_seconds({mode: vector(env_id, mode) for mode in ("vector_entry_point", "sync")})
+        many = median_seconds(
+            {mode: vector(env_id, mode) for mode in ("vector_entry_point", "sync")}
+        )
         native, sync = many.values()
         print(
             f"| {name} | {1e6 * one['ours'] / STEPS:.1f} | {one['cartpole'] / one['ours']:.2f}x "

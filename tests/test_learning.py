@@ -112,7 +112,9 @@ def test_exports_choose_the_actions_of_the_model_that_was_trained(
     built, build = [], baselines.build
     monkeypatch.setattr(baselines, "build", lambda *x: built.append(build(*x)) or built[-1])
     env, settings = make(name, **options), {"n_envs": 2} if algo == "ars" else TINY
-    coding = rollahead.PolicyGradientAgent(env, algo, **settings).learn(500, out=tmp_path).run.coding
+    coding = (
+        rollahead.PolicyGradientAgent(env, algo, **settings).learn(500, out=tmp_path).run.coding
+    )
     ours = rollahead.make_agent("trained", env, path=tmp_path)
     live, loaded = built[0], library.load(tmp_path / "stable_baselines3.zip", device="cpu")
     continuous = isinstance(env.action_space, gym.spaces.Box)
@@ -129,7 +131,9 @@ def test_exports_choose_the_actions_of_the_model_that_was_trained(
             action = ours.act(observation)
             trained = coding.controls(coded)[0] if continuous else coded[0]
             np.testing.assert_allclose([trained, exported], [action, action], rtol=1e-4, atol=1e-5)
-            observation, _, done, *_ = env.step(env.action_space.sample() if seed and not continuous else action)
+            observation, _, done, *_ = env.step(
+                env.action_space.sample() if seed and not continuous else action
+            )
             if done:
                 break
 

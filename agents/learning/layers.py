@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from torch import nn
+from torch.distributions import Distribution
 
 from ...core.errors import InputError
 from ...core.types import Array
@@ -35,13 +36,16 @@ def torch_session(seed: int) -> Iterator[None]:
     One thread is fastest for small networks, and makes a run depend on its seed alone.
     """
     threads, states = torch.get_num_threads(), (random.getstate(), np.random.get_state())  # noqa: NPY002
+    validating = Distribution._validate_args
     torch.set_num_threads(1)
+    Distribution.set_default_validate_args(False)  # slow, and `Learner` checks for NaN itself
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             yield
     finally:
         torch.set_num_threads(threads)
+        Distribution.set_default_validate_args(validating)
         random.setstate(states[0])
         np.random.set_state(states[1])  # noqa: NPY002
 

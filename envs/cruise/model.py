@@ -67,7 +67,7 @@ class CruiseControl(Model):
         self.observation_space = spaces.Box(-wide, wide, (self.width - MEASURED,), np.float64)
 
         # The strongest engine decides how much gain is stable, so the tuning scales with it.
-        self.pid_tuning = PidTuning(kp=1.44 / b[1], ki=0.32 / b[1], kd=0.0)
+        self.pid_tuning = PidTuning(kp=1.44 / b[1], ki=0.32 / b[1], kd=-0.12 / b[1])
         self.robust_gain = -1.2 / b[1]
         self._name_policies()
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 SETTINGS: Settings = {
     "actor-critic": {
-        "steps": 500_000,
+        "steps": 400_000,
         "n_envs": 256,
         "n_steps": 16,
         "gamma": 0.9,
