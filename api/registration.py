@@ -22,4 +22,5 @@ def env_id(name: str) -> str:
 def register_all() -> None:
     for name, (folder, limit) in ENVIRONMENTS.items():
         entry_point = f"rollahead.envs.{folder}.env:{name}Env"
-        gym.register(env_id(name), entry_point, max_episode_steps=limit)
+        vector = f"rollahead.vectors:{name}"
+        gym.register(env_id(name), entry_point, max_episode_steps=limit, vector_entry_point=vector)

@@ -1,4 +1,4 @@
-"""Environment steps: through `gym.make` against CartPole-v1, and native vectors against Gymnasium's.
+"""Steps through `gym.make` against CartPole-v1, and native vectors against `SyncVectorEnv`.
 
 python benchmarks/environments.py
 """

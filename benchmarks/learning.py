@@ -50,7 +50,9 @@ CASES = {
     "spiders-5x5": Case(
         "SpidersAndFlies", SMALL, None, "multiagent-rollout", "multiagent-rollout:base={0}"
     ),
-    "wordle-100": Case("Wordle", {"answers": WORDS}, None, "rollout", "rollout:base={0}", optimum=None),
+    "wordle-100": Case(
+        "Wordle", {"answers": WORDS}, None, "rollout", "rollout:base={0}", optimum=None
+    ),
     "spiders": Case(
         "SpidersAndFlies", {}, 100, "multiagent-rollout",
         f"multiagent-rollout:{TRUNCATED}=5,simulations=16", optimum=None,

@@ -60,9 +60,33 @@ def as_control(space: spaces.Space[Any], action: Any) -> Array:
         control = control.astype(np.int64)
         if isinstance(space, spaces.Discrete) and 0 <= int(control) < space.n:
             return control
-        if isinstance(space, spaces.MultiDiscrete) and space.contains(control):
+        if (
+            isinstance(space, spaces.MultiDiscrete)
+            and ((control >= 0) & (control < space.nvec)).all()
+        ):
             return control
     raise InputError(f"The action {reprlib.repr(action)} is outside the action space {space}.")
+
+
+class Gate:
+    """A quick check of actions that have exactly the space's own type."""
+
+    def __init__(self, space: spaces.Space[Any]) -> None:
+        self._shape, self._dtype = space.shape, space.dtype
+        self._count = int(space.n) if isinstance(space, spaces.Discrete) else 0
+        if isinstance(space, spaces.Box):
+            self._bounds, self._wide = (space.low, space.high), np.dtype(np.float64)
+        elif isinstance(space, spaces.MultiDiscrete):
+            self._bounds, self._wide = (0 * space.nvec, space.nvec - 1), np.dtype(np.int64)
+
+    def admit(self, action: Any) -> Any:
+        """A whole number or a new array; None if the action has to be looked at more closely."""
+        kind = type(action)
+        if self._count:
+            return action if kind in (int, np.int64) and 0 <= action < self._count else None
+        if kind is np.ndarray and action.shape == self._shape and action.dtype == self._dtype:
+            return action.astype(self._wide) if _inside(action, *self._bounds) else None
+        return None
 
 
 def as_action(space: spaces.Space[Any], control: Any) -> Any:

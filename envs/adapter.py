@@ -11,8 +11,8 @@ from gymnasium.vector import AutoresetMode
 from ..core import checks
 from ..core.errors import InputError
 from ..core.model import Model
-from ..core.spaces import as_control
-from ..core.types import Array, Mask
+from ..core.spaces import Gate, as_control
+from ..core.types import Array, Mask, States
 from .vector import ModelVectorEnv
 from .world import World
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .window import Window
 
 M = TypeVar("M", bound=Model)
+Advance = tuple[States, Array, float, bool, Any, dict[str, Any] | None]
+"""The next states and truth, the cost, whether the episode has ended, the observation, the info."""
 
 
 class Moment(NamedTuple):
@@ -54,8 +56,10 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         if render_mode is not None:
             render_mode = checks.choice("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        self.history: list[Moment] = []
         self.done = False
+        self._history: list[Moment] = []
+        self._recent: list[tuple[States, Array, Any, float]] = []  # not yet in `_history`
+        self._gate, self._running = Gate(self.action_space), False
         self._window: Window | None = None
 
     @property
@@ -64,29 +68,41 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         self._require_reset()
         return copy.deepcopy(self._states[0])
 
+    @property
+    def history(self) -> list[Moment]:
+        """The episode so far."""
+        for states, truth, control, cost in self._recent:
+            control = None if control is None else np.asarray(control)
+            self._history.append(Moment(states[0], truth[0], control, cost))
+        self._recent.clear()
+        return self._history
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self.world.check_options(options or {})
-        super().reset(seed=None if seed is None else checks.integer("seed", seed, 0))
+        if options:
+            self.world.check_options(options)
+        if seed is not None:
+            super().reset(seed=checks.integer("seed", seed, 0))
         self._states, self._truth = self.world.start(self.np_random, 1, options or {})
-        self.history, self.done = [Moment(self._states[0], self._truth[0])], False
-        return self._report()
+        self._history, self._recent = [], [(self._states, self._truth, None, 0.0)]
+        self.done, self._running = False, True
+        if self.render_mode == "human":
+            self.render()
+        return self.world.observe(self._states, self._truth)[0], self.info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._require_reset()
-        if self.done:
+        if self.done or not self._running:
+            self._require_reset()
             raise InputError("The episode has ended. Call reset() before another step.")
-        if isinstance(action, str):
-            action = self.model.parse_control(action)
-        control = as_control(self.action_space, action)
-        self._states, self._truth, costs, done = self.world.step(
-            self.np_random, self._states, self._truth, control[None]
-        )
-        cost, self.done = float(costs[0]), bool(done[0])
-        self.history.append(Moment(self._states[0], self._truth[0], control, cost))
-        observation, info = self._report()
-        return observation, -cost, self.done, False, info
+        if (control := self._gate.admit(action)) is None:
+            parsed = self.model.parse_control(action) if isinstance(action, str) else action
+            control = as_control(self.action_space, parsed)[()]
+        self._states, self._truth, cost, self.done, observation, info = self._advance(control)
+        self._recent.append((self._states, self._truth, control, cost))
+        if self.render_mode == "human":
+            self.render()
+        return observation, -cost, self.done, False, self.info() if info is None else info
 
     def vector(
         self,
@@ -146,13 +162,16 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_window": None}
 
-    def _report(self) -> tuple[Any, dict[str, Any]]:
-        if self.render_mode == "human":
-            self.render()
-        return self.world.observe(self._states, self._truth)[0], self.info()
+    def _advance(self, control: Any) -> Advance:
+        """A built-in problem does the same in a single kernel call, and gives the info too."""
+        states, truth, costs, done = self.world.step(
+            self.np_random, self._states, self._truth, np.array(control)[None]
+        )
+        observation = self.world.observe(states, truth)[0]
+        return states, truth, float(costs[0]), bool(done[0]), observation, None
 
     def _require_reset(self) -> None:
-        if not self.history:
+        if not self._running:
             raise InputError("The episode has not begun. Call reset() first.")
 
 
@@ -165,6 +184,11 @@ class ProblemEnv(ModelEnv[M]):
     }
     model_class: type[M]
     world_class: type[World[M]]
+
+    def __init_subclass__(cls) -> None:
+        """A fused step has its problem's rules built in, so other rules get the general one."""
+        if "_advance" not in vars(cls) and {"model_class", "world_class"} & vars(cls).keys():
+            cls._advance = ModelEnv._advance  # type: ignore[method-assign]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         checks.known_options(self.model_class.__name__, options, self.options())

@@ -51,6 +51,7 @@ class RolloutAgent(PolicyAgent):
         terminal: str | Value | None,
         simulations: int,
         expectation: str,
+        adaptive: bool,
         opener: object,
         time_limit: float | None,
         threads: int | None,
@@ -73,6 +74,8 @@ class RolloutAgent(PolicyAgent):
         self.lookahead = checks.integer("lookahead", lookahead, 1, MAX_LOOKAHEAD)
         self.simulations = checks.integer("simulations", simulations, 1, MAX_SIMULATIONS)
         self._method = checks.choice("expectation", expectation, METHODS)
+        if checks.flag("adaptive", adaptive) and isinstance(model.control_space, spaces.Box):
+            raise InputError("adaptive needs a finite set of controls.")
         simulator = partial(
             Simulator,
             with_penalties(model),
@@ -87,7 +90,7 @@ class RolloutAgent(PolicyAgent):
             improver = self._judging.improver(model, self.bases, search, timed)
             self._deterministic = DeterministicRollout(improver, self.lookahead)
         method = "sample" if self._deterministic else self._method  # which needs no preparation
-        self._estimators = [Estimator(simulator(each), method) for each in self.bases]
+        self._estimators = [Estimator(simulator(each), method, adaptive) for each in self.bases]
 
     @property
     def expectation(self) -> str:
@@ -191,6 +194,7 @@ class Rollout(RolloutAgent):
         simulations: How many are averaged in a sampled Q-factor.
         expectation: `exact`, `sample`, `nominal` (certainty equivalence after the first stage), or
             `auto`, which is exact on small problems and samples on large ones.
+        adaptive: When sampling, stop simulating the controls that are clearly worse.
         shortlist: Compare only this many of the base policy's best-ranked controls, or `all`.
             By default, what the model suggests.
         fortified: Keep the best complete trajectory, and follow it until a better one is found.
@@ -214,6 +218,7 @@ class Rollout(RolloutAgent):
         terminal: str | Value | None = None,
         simulations: int = 128,
         expectation: str = "auto",
+        adaptive: bool = False,
         shortlist: int | str | None = None,
         fortified: bool | None = None,
         simplified: bool = False,
@@ -228,7 +233,7 @@ class Rollout(RolloutAgent):
         unlimited = shortlist is None or shortlist == "all"
         self.shortlist = None if unlimited else checks.integer("shortlist", shortlist, 1)
         super().__init__(
-            model, base, lookahead, horizon, terminal, simulations, expectation, opener,
+            model, base, lookahead, horizon, terminal, simulations, expectation, adaptive, opener,
             time_limit, threads, seed, Judging(fortified, simplified, expert, feasible),
         )  # fmt: skip
         self._closed_form = None
@@ -280,6 +285,7 @@ class MultiagentRollout(RolloutAgent):
         terminal: str | Value | None = None,
         simulations: int = 128,
         expectation: str = "auto",
+        adaptive: bool = False,
         fortified: bool | None = None,
         expert: str | Expert | None = None,
         feasible: Callable[[Any], bool] | None = None,
@@ -290,7 +296,7 @@ class MultiagentRollout(RolloutAgent):
     ) -> None:
         self.order = checks.choice("order", order, ("fixed", "optimized"))
         super().__init__(
-            model, base, lookahead, horizon, terminal, simulations, expectation, opener,
+            model, base, lookahead, horizon, terminal, simulations, expectation, adaptive, opener,
             time_limit, threads, seed, Judging(fortified, False, expert, feasible),
         )  # fmt: skip
 

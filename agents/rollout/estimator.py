@@ -27,7 +27,7 @@ class Estimator:
     """
 
     def __init__(
-        self, simulator: Simulator, method: str, never_sample: bool = False, adaptive: bool = False
+        self, simulator: Simulator, method: str, adaptive: bool = False, never_sample: bool = False
     ) -> None:
         self._sampling = Adaptive if adaptive and method != "nominal" else Sampled
         model, base, horizon = simulator.model, simulator.base, simulator.horizon

@@ -1,12 +1,13 @@
 """The Gymnasium environment of cruise control."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...core.agent import Decision
 from ...core.types import Array
-from ..adapter import ProblemEnv
+from ..adapter import Advance, ProblemEnv
 from ..world import World
+from . import kernels
 from .kernels import SPEED, TARGET, A, B
 from .model import CruiseControl
 
@@ -36,3 +37,8 @@ class CruiseControlEnv(ProblemEnv[CruiseControl]):
         from .view import draw
 
         return draw(self, estimates)
+
+    def _advance(self, control: Any) -> Advance:
+        noise, rules = self.np_random.random(kernels.DRAWS), self.model.rules
+        states, cost, done, observation = kernels.advance(self._states, control, noise, rules)
+        return states, self._truth, cost, done, observation, {}

@@ -139,3 +139,12 @@ def simulate(
                 control = _feedback(state, gain)
             unfinished += state[LEFT] > 0
     return costs, unfinished
+
+
+@kernel
+def advance(
+    states: States, control: Floats, noise: Floats, rules: Rules
+) -> tuple[States, float, bool, Floats]:
+    """One step of one real episode, with its observation."""
+    after, costs, done = step(states, control[None], disturb(noise[None], rules), rules)
+    return after, costs[0], done[0], after[0, MEASURED:].copy()

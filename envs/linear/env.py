@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...core import matrices
 from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, Controls, Floats, Mask, States
-from ..adapter import ProblemEnv
+from ..adapter import Advance, ProblemEnv
 from ..world import World
+from . import kernels
 from .model import LinearQuadratic
 
 if TYPE_CHECKING:
@@ -85,3 +87,19 @@ class LinearQuadraticEnv(ProblemEnv[LinearQuadratic]):
         from .view import draw
 
         return draw(self, decision, estimates)
+
+    def _advance(self, control: Any) -> Advance:
+        model = self.model
+        if model.noisy or self._truth.size:
+            return super()._advance(control)
+        normals = ndtri(self.np_random.random(model.noise_size))
+        states, cost, done, observation, violation = kernels.advance(
+            self._states,
+            control,
+            normals,
+            model.noise_root,
+            model.rules,
+            model.limits,
+            model.max_stages,
+        )
+        return states, self._truth, cost, done, observation, {"violation": violation}

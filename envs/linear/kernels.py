@@ -1,10 +1,15 @@
-"""One stage of a linear system with a quadratic cost."""
+"""One stage of a linear system with a quadratic cost.
+
+The problem comes as one flat array, `rules`, since each further argument makes a call slower.
+"""
 
 import numpy as np
 
 from ...core.jit import inlined, kernel
 from ...core.spaces import WIDE_STATE
 from ...core.types import Controls, Disturbances, Floats, Mask, States
+
+FARTHEST = 37.0  # standard deviations, in place of the infinity that a uniform 0 stands for
 
 
 @inlined
@@ -29,23 +34,28 @@ def _saturate(value: float) -> float:
     return min(max(value, -WIDE_STATE), WIDE_STATE)
 
 
+def pack(*parts: Floats, sizes: tuple[int, int, int], discount: float) -> Floats:
+    """`parts` are in the order of `_cut`'s calls. `sizes` are of x, u and the measurement."""
+    return np.concatenate([[*sizes, discount], *(part.ravel() for part in parts)])
+
+
+@inlined
+def _cut(rest: Floats, rows: int, columns: int) -> tuple[Floats, Floats]:
+    return rest[: rows * columns].reshape(rows, columns), rest[rows * columns :]
+
+
 @kernel
 def step(
-    states: States,
-    controls: Controls,
-    w: Disturbances,
-    A: Floats,
-    B: Floats,
-    C: Floats,
-    Q: Floats,
-    R: Floats,
-    Q_terminal: Floats,
-    target: Floats,
-    control_min: Floats,
-    control_max: Floats,
-    discount: float,
+    states: States, controls: Controls, w: Disturbances, rules: Floats
 ) -> tuple[States, Floats, Mask]:
-    (n, m), count = B.shape, len(states)
+    n, m, measured, discount, count = int(rules[0]), int(rules[1]), int(rules[2]), rules[3], len(w)
+    A, rest = _cut(rules[4:], n, n)
+    B, rest = _cut(rest, n, m)
+    C, rest = _cut(rest, measured, n)
+    Q, rest = _cut(rest, n, n)
+    R, rest = _cut(rest, m, m)
+    Q_terminal, rest = _cut(rest, n, n)
+    target, control_min, control_max = rest[:n], rest[n : n + m], rest[n + m :]
     after, costs, done = np.empty(states.shape), np.empty(count), np.empty(count, np.bool_)
     x, error, u = np.empty(n), np.empty(n), np.empty(m)
     for k in range(count):
@@ -75,3 +85,32 @@ def violation(states: States, low: Floats, high: Floats) -> Floats:
         for i in range(len(low)):
             total[k] += max(low[i] - states[k, i], states[k, i] - high[i], 0.0)
     return total
+
+
+@kernel
+def disturb(normals: Floats, root: Floats) -> Disturbances:
+    """w from standard normal numbers, and the square root of its covariance."""
+    w = np.zeros((len(normals), len(root)))
+    for k in range(len(normals)):
+        for i in range(normals.shape[1]):
+            normal = max(normals[k, i], -FARTHEST)
+            for j in range(len(root)):
+                w[k, j] += normal * root[i, j]
+    return w
+
+
+@kernel
+def advance(
+    states: States,
+    control: Floats,
+    normals: Floats,
+    root: Floats,
+    rules: Floats,
+    limits: Floats,
+    horizon: int,
+) -> tuple[States, float, bool, Floats, float]:
+    """One step of one real episode whose state is seen, with its observation and violation."""
+    after, costs, done = step(states, control[None], disturb(normals[None], root), rules)
+    observation = after[0].copy()
+    observation[-1] /= horizon
+    return after, costs[0], done[0], observation, violation(after, limits[0], limits[1])[0]

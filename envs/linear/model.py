@@ -73,6 +73,11 @@ class LinearQuadratic(Model):
         self.discount, self.max_stages = linear.riccati.discount, linear.horizon
         self._set_start(options.get("x0"), options.get("x0_spread"))
         self._set_noise(options.get("C"), options.get("measurement_cov"))
+        r, self.limits = linear.riccati, np.array([linear.state_min, linear.state_max])
+        self.rules = kernels.pack(
+            r.A, r.B, self.C, r.Q, r.R, linear.Q_terminal, linear.target, linear.control_min,
+            linear.control_max, sizes=(self.size, self.inputs, len(self.C)), discount=self.discount,
+        )  # fmt: skip
 
         self.control_space = control_box(linear.control_min, linear.control_max)
         seen = len(self.C) + self.inputs if self.noisy else self.size
@@ -85,7 +90,8 @@ class LinearQuadratic(Model):
         self.values = {"riccati": RiccatiValue(linear)}
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
-        return self.start_at(rng.uniform(self.x0_min, self.x0_max, (count, self.size)), rng)
+        shares = rng.random((count, self.size))
+        return self.start_at(self.x0_min + shares * (self.x0_max - self.x0_min), rng)
 
     def start_at(self, x: Floats, rng: np.random.Generator) -> States:
         parts = [x, np.full((len(x), 1), self.linear.horizon)]
@@ -95,9 +101,7 @@ class LinearQuadratic(Model):
         return np.hstack(parts).clip(-WIDE_STATE, WIDE_STATE)
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
-        if not self.noise_size:
-            return self.nominal(states, controls)
-        return ndtri(np.maximum(noise, 1e-300)) @ self._noise_root
+        return kernels.disturb(ndtri(noise), self.noise_root)
 
     def nominal(self, states: States, controls: Controls) -> Disturbances:
         return np.zeros((len(states), self.size + len(self.C)))
@@ -106,13 +110,9 @@ class LinearQuadratic(Model):
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
         """The last stage pays the discounted terminal cost too."""
-        p, r = self.linear, self.linear.riccati
         if controls.shape != (len(states), self.inputs):
             raise InputError(f"Controls must be (batch, {self.inputs}), not {controls.shape}.")
-        return kernels.step(
-            states, np.ascontiguousarray(controls, np.float64), w, r.A, r.B, self.C,
-            r.Q, r.R, p.Q_terminal, p.target, p.control_min, p.control_max, self.discount,
-        )  # fmt: skip
+        return kernels.step(states, np.ascontiguousarray(controls, np.float64), w, self.rules)
 
     def violation(self, states: States) -> Floats:
         return kernels.violation(states, self.linear.state_min, self.linear.state_max)
@@ -171,9 +171,9 @@ class LinearQuadratic(Model):
             cov = np.zeros((count, count)) if measurement_cov is None else measurement_cov
             self.measurement_cov = matrices.symmetric("measurement_cov", cov, count)
             self._sensor_root = matrices.root(self.measurement_cov)
-        self._noise_root = np.pad(matrices.root(self.linear.noise_cov), (0, len(self.C)))
-        self._noise_root[size:, size:] = self._sensor_root
-        self.noise_size = len(self._noise_root) if self._noise_root.any() else 0
+        self.noise_root = np.pad(matrices.root(self.linear.noise_cov), (0, len(self.C)))
+        self.noise_root[size:, size:] = self._sensor_root
+        self.noise_size = len(self.noise_root) if self.noise_root.any() else 0
 
 
 def _linear_problem(options: dict[str, Any]) -> LinearProblem:

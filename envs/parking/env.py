@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium import spaces
 
 from ...core import checks
 from ...core.agent import Decision
 from ...core.types import Array, Controls, Floats, Mask, States
-from ..adapter import ProblemEnv
+from ..adapter import Advance, ProblemEnv
 from ..world import World
 from . import kernels
 from .kernels import BELIEF, LEFT, SPOT
 from .model import Parking
+from .tuning import RAW
 
 if TYPE_CHECKING:
     from ..canvas import Canvas
@@ -27,7 +27,7 @@ class Street(World[Parking]):
         super().__init__(model)
         self.raw = checks.choice("observation", observation, ("belief", "raw")) == "raw"
         if self.raw:
-            self.observation_space = spaces.Box(0, 1, (BELIEF + 1,), np.float32)
+            self.observation_space = RAW
 
     def start(
         self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
@@ -87,3 +87,12 @@ class ParkingEnv(ProblemEnv[Parking]):
         from .hand import Wheel
 
         return Wheel(self)
+
+    def _advance(self, control: Any) -> Advance:
+        if self.world.raw:  # type: ignore[attr-defined]
+            return super()._advance(control)
+        model, noise = self.model, self.np_random.random(self._truth.shape)
+        states, free, cost, done, observation, mask = kernels.advance(
+            self._states, self._truth, control, noise, model.rules, model.costs, model.scale
+        )
+        return states, free, cost, done, observation, {"action_mask": mask}

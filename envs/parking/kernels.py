@@ -114,3 +114,30 @@ def solve_forward_only(deadline: int, rules: Floats, prices: Floats) -> tuple[Ar
             if park <= forward:
                 controls[left, spot, free] = PARK
     return values, controls
+
+
+@kernel
+def legal(states: States, rules: Floats) -> Mask:
+    """On a one-way street the car cannot go back or wait. If told to, it goes forward."""
+    allowed = np.ones((len(states), 3), np.bool_)
+    for k, state in enumerate(states):
+        if rules[ONE_WAY]:
+            allowed[k, BACK], allowed[k, PARK] = False, _parks(state, PARK)
+    return allowed
+
+
+@kernel
+def advance(
+    states: States,
+    free: Mask,
+    control: int,
+    noise: Floats,
+    rules: Floats,
+    prices: Floats,
+    scale: Floats,
+) -> tuple[States, Mask, float, bool, Floats, Array]:
+    """One step of one real episode, with its observation and mask."""
+    controls = np.full(1, control)
+    free, found_free = change_spots(states, controls, free, noise, rules)
+    after, costs, done = step(states, controls, found_free, rules, prices)
+    return after, free, costs[0], done[0], after[0] / scale, legal(after, rules)[0].view(np.int8)

@@ -62,7 +62,7 @@ class Parking(FiniteModel):
 
         self.control_space = spaces.Discrete(len(ACTIONS))
         self.observation_space = spaces.Box(0, 1, (BELIEF + self.spots,), np.float64)
-        self._scale = np.array([max(1, self.spots - 1), self.deadline, *[1.0] * self.spots])
+        self.scale = np.array([max(1, self.spots - 1), self.deadline, *[1.0] * self.spots])
         threshold = Threshold(self)
         self.policies = {"first-free": first_free, "threshold": threshold}
         self.values = {"threshold": threshold.cost_to_go}
@@ -82,11 +82,7 @@ class Parking(FiniteModel):
         return states
 
     def legal(self, states: States) -> Mask:
-        """On a one-way street the car cannot go back or wait. If told to, it goes forward."""
-        legal = np.ones((len(states), len(ACTIONS)), bool)
-        if self.one_way:
-            legal[:, kernels.BACK], legal[:, kernels.PARK] = False, kernels.here(states)[2]
-        return legal
+        return kernels.legal(states, self.rules)
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
         return noise[:, 0] < kernels.chance_free(states, controls, self.rules)
@@ -108,10 +104,10 @@ class Parking(FiniteModel):
 
     def observe(self, states: States) -> Array:
         """The state, with the spot and the actions left scaled to [0, 1]."""
-        return states / self._scale
+        return states / self.scale
 
     def state_of(self, observations: Array) -> States:
-        states = observations * self._scale
+        states = observations * self.scale
         states[:, :BELIEF] = states[:, :BELIEF].round()
         if states[:, SPOT].max() >= self.spots:
             raise InputError("The observation puts the car past the last spot.")

@@ -8,8 +8,9 @@ import numpy as np
 from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, States
-from ..adapter import ProblemEnv
+from ..adapter import Advance, ProblemEnv
 from ..world import World
+from . import kernels
 from .model import SpidersAndFlies
 
 if TYPE_CHECKING:
@@ -82,3 +83,8 @@ class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
         from .hand import SpiderHand
 
         return SpiderHand(self)
+
+    def _advance(self, control: Any) -> Advance:
+        noise, edge = self.np_random.random(self.model.flies), self.model.edge
+        states, done, observation, mask = kernels.advance(self._states, control, noise, edge)
+        return states, self._truth, 1.0, done, observation, {"action_mask": mask}

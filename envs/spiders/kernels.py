@@ -245,3 +245,13 @@ def read_back(observations: Array, spiders: int, edge: int, states: States) -> N
     for k, line in np.ndindex(len(states), width):
         free = line < 2 * spiders or observations[k, width + line // 2 - spiders] > 0.5
         states[k, line] = round(float(observations[k, line]) * edge) if free else -1
+
+
+@kernel
+def advance(
+    states: States, control: Array, noise: Floats, edge: int
+) -> tuple[States, bool, Array, Array]:
+    """One step of one real episode, with its observation and mask."""
+    after, done = step(states, control[None], fly_moves(noise[None]), edge)
+    mask = open_moves(after, len(control), edge)[0].view(np.int8)
+    return after, done[0], observe(after, len(control), edge)[0], mask

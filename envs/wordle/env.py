@@ -9,8 +9,9 @@ import numpy as np
 from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, Controls, Floats, Ints, Mask, States
-from ..adapter import Moment, ProblemEnv
+from ..adapter import Advance, Moment, ProblemEnv
 from ..world import World
+from . import kernels
 from .model import Wordle
 from .wordlists import normalise
 
@@ -28,7 +29,7 @@ class Secret(World[Wordle]):
         self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
     ) -> tuple[States, Array]:
         answers = self.model.lexicon.answers
-        secrets = rng.integers(len(answers), size=count)
+        secrets = (rng.random(count) * len(answers)).astype(np.int64)
         if (answer := options.get("answer")) is not None:
             if normalise(str(answer)) not in answers:
                 raise InputError(f"The answer {answer!r} is not in the list of answers.")
@@ -41,6 +42,11 @@ class Secret(World[Wordle]):
         w = self.model.lexicon.table[truth, controls]
         states, costs, done = self.model.step(states, controls, w)
         return states, truth, costs, done
+
+    def masks(self, states: States) -> Array:
+        """In easy mode all rows are alike, so one stands for them all, and is read-only."""
+        masks = super().masks(states if self.model.hard else states[:1])
+        return masks if self.model.hard else np.broadcast_to(masks, (len(states), masks.shape[1]))
 
 
 class WordleEnv(ProblemEnv[Wordle]):
@@ -103,3 +109,15 @@ class WordleEnv(ProblemEnv[Wordle]):
         if not self.model.allows(before.state[None], after.control[None])[0]:
             return ""
         return lexicon.colours(lexicon.table[after.truth, after.control])
+
+    def _advance(self, control: Any) -> Advance:
+        model, lexicon = self.model, self.model.lexicon
+        if model.hard:
+            return super()._advance(control)
+        feedback = lexicon.table.item(self._truth.item(), control)
+        states, cost, done, observation, mask = kernels.advance(
+            self._states, control, feedback, model.layout, lexicon.letters, lexicon.placed,
+            lexicon.at_least, model.penalty,
+        )  # fmt: skip
+        info = {"action_mask": mask, "feedback": lexicon.colours(feedback)}
+        return states, self._truth, cost, done, observation, info

@@ -320,3 +320,20 @@ def best_guesses(
             keys[guess_of[answer]] -= 1
         _smallest(keys, best[k], kept)
     return best
+
+
+@kernel
+def advance(
+    states: States,
+    guess: int,
+    feedback: int,
+    at: Layout,
+    letters: Array,
+    placed: Array,
+    at_least: Array,
+    penalty: float,
+) -> tuple[States, float, bool, Array, Array]:
+    """One step of one real episode in easy mode, with its observation and mask."""
+    guesses, w, legal = np.full(1, guess), np.full(1, feedback), np.ones(1, np.bool_)
+    after, costs, done = step(states, guesses, w, legal, at, letters, placed, at_least, penalty)
+    return after, costs[0], done[0], observe(after, at)[0], np.ones(letters.shape[1], np.int8)

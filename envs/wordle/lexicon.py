@@ -69,13 +69,18 @@ class Lexicon:
         return index
 
     def colours(self, feedback: int) -> str:
-        return "".join(COLOURS[int(feedback) // 3**place % 3] for place in range(self.length))
+        return _colours(int(feedback), self.length)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared, (self.answers, self.words)
 
     def __deepcopy__(self, memo: object) -> "Lexicon":
         return self
+
+
+@functools.lru_cache(maxsize=3**6)
+def _colours(feedback: int, length: int) -> str:
+    return "".join(COLOURS[feedback // 3**place % 3] for place in range(length))
 
 
 def _bit_sets(members: Array) -> Array:

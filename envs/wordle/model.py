@@ -1,5 +1,6 @@
 """The model of Wordle, on what the player knows."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,14 +52,18 @@ class Wordle(FiniteModel):
         self.values = {"guesses-needed": GuessesNeeded(self)}
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
-        return self.starts()[0].repeat(count, axis=0)
+        return self._start.repeat(count, axis=0)
 
     def starts(self) -> tuple[States, Floats]:
+        return self._start.copy(), np.ones(1)
+
+    @cached_property
+    def _start(self) -> States:
         at, state = self.layout, self._blank(1)[0]
         bits = np.packbits(np.ones(len(self.lexicon.answers), bool), bitorder="little")
         state[: len(bits)], state[at.left] = bits, self.max_guesses
         state[at.most : at.possible], state[at.possible : at.width] = self.lexicon.length, 1
-        return state[None], np.ones(1)
+        return state[None]
 
     def legal(self, states: States) -> Mask:
         """In hard mode, a guess that ignores a hint uses a turn and reveals nothing."""
