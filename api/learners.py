@@ -9,6 +9,7 @@ from .agents.learning import ImitationAgent, Learner, PolicyGradientAgent, Polic
 from .catalogue import make_agent
 from .core import checks
 from .core.errors import InputError
+from .environments import line_up_of
 from .specs import parse_agent
 
 CLASSES: dict[str, type[Learner]] = {
@@ -45,6 +46,9 @@ def _teacher(spec: object, env: gym.Env[Any, Any]) -> Any:
     """By default, the last of the environment's line-up that sees no hidden state."""
     if spec is not None:
         return make_agent(str(spec).removeprefix("(").removesuffix(")"), env)
-    line_up = getattr(env.unwrapped, "line_up", ("rollout",))
-    agents = (make_agent(each, env) for each in reversed(line_up))
-    return next(agent for agent in agents if not agent.privileged)
+    agents = (make_agent(each, env) for each in reversed(line_up_of(env)[0]))
+    if (teacher := next((agent for agent in agents if not agent.privileged), None)) is None:
+        raise InputError(
+            "Every planner for this environment sees its full state, so none can teach."
+        )
+    return teacher

@@ -32,8 +32,8 @@ if __name__ == "__main__":
             results.append(rollahead.evaluate(env, agent, episodes))
         plain, adaptive = results
         print(
-            f"{simulations} simulations, {episodes} episodes: plain {plain.mean_cost:.2f}, adaptive "
-            "gains {:.2f} ± {:.2f}".format(*adaptive.gain_over(plain)),
+            f"{simulations} simulations, {episodes} episodes: plain {plain.mean_cost:.2f}, "
+            "adaptive gains {:.2f} ± {:.2f}".format(*adaptive.gain_over(plain)),
             f"with {bases[1].stages / bases[0].stages:.0%} of the stages, in "
             f"{adaptive.ms_per_decision / plain.ms_per_decision:.0%} of the time",
         )

@@ -15,6 +15,7 @@ from .episodes import Episode
 from .errors import InputError
 from .model import Derived, FiniteModel
 from .noise import derive
+from .opaque import Opaque, departure
 from .policy import key_for
 from .policy_cost import PolicyCost
 from .result import Result, interval
@@ -113,14 +114,11 @@ def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
                 "Make it from the one that it will play."
             )
         return
-    layer = env
-    while isinstance(layer, gym.Wrapper):
-        if isinstance(layer, gym.ObservationWrapper):
-            raise InputError(
-                f"{type(layer).__name__} changes the observation, so the agent cannot turn it into "
-                "a state. Give the agent the environment without that wrapper."
-            )
-        layer = layer.env
+    if not isinstance(agent.model, Opaque) and (change := departure(env)):
+        raise InputError(
+            f"{change}, and the agent's model knows nothing of that. Give the agent the "
+            "environment without that wrapper."
+        )
     if env.observation_space != agent.model.observation_space:
         raise InputError(
             "The agent cannot turn this environment's observation into a state: it is raw or "

@@ -74,10 +74,11 @@ class Gate:
     def __init__(self, space: spaces.Space[Any]) -> None:
         self._shape, self._dtype = space.shape, space.dtype
         self._count = int(space.n) if isinstance(space, spaces.Discrete) else 0
+        self._wide = np.dtype(float if isinstance(space, spaces.Box) else np.int64)
         if isinstance(space, spaces.Box):
-            self._bounds, self._wide = (space.low, space.high), np.dtype(np.float64)
+            self._bounds = space.low, space.high
         elif isinstance(space, spaces.MultiDiscrete):
-            self._bounds, self._wide = (0 * space.nvec, space.nvec - 1), np.dtype(np.int64)
+            self._bounds = 0 * space.nvec, space.nvec - 1
 
     def admit(self, action: Any) -> Any:
         """A whole number or a new array; None if the action has to be looked at more closely."""

@@ -29,21 +29,27 @@ def evaluate(
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue an interrupted run that had --out.")
     ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the costs and times in this .png, .svg or .pdf.")
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
     ] = None,
 ) -> None:
     """Compare agents on the same episodes. Without -a, the environment's own line-up."""
     import rollahead
-    from rollahead.core import checks, evaluation, files
+    from rollahead.core import checks, evaluation, files, look
     from rollahead.environments import line_up_of, make_env
     from rollahead.scripts import report
+    from rollahead.scripts.plot import save_plot
     from rollahead.scripts.progress import announce_compiling, progress_bar
     from rollahead.scripts.resume import open_journal
     from rollahead.specs import parse_options
 
     if out is not None:
         files.check_writable(out)
+    if plot is not None:
+        look.check_plot_path(plot)
     if resume and (out is None or exact):
         raise rollahead.InputError("--resume continues a run with --out and without --exact.")
     announce_compiling()
@@ -81,6 +87,8 @@ def evaluate(
         print(document)
     else:
         report.print_table(title, seed, rows, rows[baseline or 0], agents[0].model)
+    if plot is not None:
+        save_plot(plot, title, rows)
     env.close()
 
 

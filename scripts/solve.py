@@ -37,14 +37,13 @@ def solve(
     """Play one episode, and print the answer with its cost beside the heuristic's."""
     import rollahead
     from rollahead.core import checks
-    from rollahead.environments import make_env, model_of
+    from rollahead.environments import line_up_of, make_env
     from rollahead.scripts.progress import announce_compiling
     from rollahead.specs import parse_agent, parse_options
 
     announce_compiling()
     env = make_env(env_name, parse_options(env_options or []))
-    model_of(env)
-    spec, seed = agent_spec or env.get_wrapper_attr("line_up")[-1], checks.integer("seed", seed, 0)
+    spec, seed = agent_spec or line_up_of(env)[0][-1], checks.integer("seed", seed, 0)
     agent = rollahead.make_agent(spec, env, seed)
     name, heuristics = _heuristics(env, agent, spec, seed)
     found = _play(env, agent, seed, spec)
@@ -66,12 +65,13 @@ def solve(
 def _heuristics(env: Any, agent: "Agent", spec: str, seed: int) -> tuple[str, list["Agent"]]:
     """What the agent builds on, or else the environment's usual baseline, and its name."""
     from rollahead import Agent, BaseAgent, make_agent
+    from rollahead.environments import line_up_of
     from rollahead.specs import parse_agent
 
     default = next(iter(agent.model.policies), "random")
     bases = getattr(agent, "bases", [getattr(agent, "base", None)])
     if bases[0] is None:
-        usual = env.get_wrapper_attr("line_up")[0]
+        usual = line_up_of(env)[0][0]
         return default if usual == "base" else usual, [make_agent(usual, env, seed)]
     agents = [x if isinstance(x, Agent) else BaseAgent(agent.model, x, seed=seed) for x in bases]
     return str(parse_agent(spec)[1].get("base") or default), agents

@@ -98,3 +98,15 @@ def test_a_wrapped_observation_is_refused():
     halved = gym.wrappers.TransformObservation(env, lambda x: x / 2, env.observation_space)
     with pytest.raises(ValueError, match="TransformObservation"):
         rollahead.evaluate(halved, rollahead.make_agent("base", env))
+
+
+@pytest.mark.parametrize(
+    ("wrap", "cause"),
+    [
+        (lambda env: gym.wrappers.TransformAction(env, lambda a: 2 - a, None), "the action"),
+        (lambda env: gym.wrappers.TransformReward(env, lambda reward: -reward), "the reward"),
+    ],
+)
+def test_a_wrapper_that_the_model_knows_nothing_of_is_refused(wrap, cause):
+    with pytest.raises(rollahead.InputError, match=cause):
+        rollahead.make_agent("rollout", wrap(make("Parking")))

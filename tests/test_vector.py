@@ -22,7 +22,7 @@ def make_vec(name, count, **more):
 
 def episode_costs(envs, seed, each):
     """Of each copy's first episodes, under random play."""
-    envs.reset(seed=seed), envs.action_space.seed(seed)
+    envs.reset(seed=seed), envs.action_space.seed(seed + 1000)
     costs, ended = np.zeros((envs.num_envs, each + 1)), np.zeros(envs.num_envs, int)
     while ended.min() < each:
         _, rewards, terminated, truncated, _ = envs.step(envs.action_space.sample())

@@ -18,12 +18,12 @@ from ...core import checks
 from ...core.errors import InputError
 from ...core.learnable import tuning_of
 from ...core.noise import derive
+from ...core.opaque import Opaque, model_behind
 from ...core.types import Array
 from . import folder, saving
 from .coding import Coding, describe
 from .copies import measure_coding, options_of
 from .network import Network
-from .opaque import Opaque, model_behind
 from .run import Run
 from .settings import CHECKS, MAX_STEPS, settle
 from .trained import NetworkAgent, check_features

@@ -6,8 +6,8 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from ...core.errors import InputError
+from ...core.opaque import Opaque
 from .learner import Job, Learner
-from .opaque import Opaque
 from .settings import ACTOR_CRITICS
 
 

@@ -9,13 +9,13 @@ from gymnasium import spaces
 
 from ...core.errors import InputError
 from ...core.model import Model
+from ...core.opaque import Opaque
 from ...core.policy import RandomPolicy, resolve
 from ...core.types import Controls, Floats, Ints, Policy, States, Value
 from ...core.variants import with_penalties
 from ..rollout import MultiagentRollout, Rollout
 from .functions import NetworkPolicy, NetworkValue
 from .learner import Job, Learner
-from .opaque import Opaque
 
 
 class Stage(NamedTuple):

@@ -11,11 +11,11 @@ from ...core.agent import Decision, PolicyAgent
 from ...core.errors import InputError
 from ...core.learnable import tuning_of
 from ...core.model import Model
+from ...core.opaque import Opaque
 from ...core.spaces import as_observations
 from ...core.types import Array, Controls, Floats, Mask, Policy, States, Value
 from . import folder
 from .functions import NetworkPolicy, NetworkValue
-from .opaque import Opaque
 from .run import Run
 
 
@@ -24,6 +24,10 @@ class NetworkAgent(PolicyAgent):
 
     run: Run
     _memory: Array | None = None
+
+    def __init__(self, model: Model, seed: int) -> None:
+        super().__init__(model, seed)
+        self.privileged, self.observer = False, None
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)

@@ -62,8 +62,9 @@ def _drop_losers(costs: Floats, count: int, racing: Mask, gaps: Floats, errors: 
     """Compare each control with the leader, simulation by simulation."""
     for row in range(len(costs)):
         means = np.full(costs.shape[1], np.inf)
-        for column in np.flatnonzero(racing[row]):
-            means[column] = costs[row, column, :count].mean()
+        for column in range(len(means)):
+            if racing[row, column]:
+                means[column] = costs[row, column, :count].mean()
         leader = means.argmin()
         for column in range(1, len(means)):
             if racing[row, column] and column != leader:

@@ -196,7 +196,7 @@ def step(
         if allowed[k]:
             won = _learn(state, at, word, np.uint64(w[k]), colours)
             for letter in word:
-                _sieve(state, at, placed, at_least, np.int64(letter))
+                _sieve(state, at, placed, at_least, int(letter))
         state[at.left] = max(state[at.left], 1) - 1
         done[k] = won or state[at.left] == 0
         costs[k] = 1 + penalty * (done[k] and not won)

@@ -5,8 +5,14 @@ from typing import Any, NoReturn
 import gymnasium as gym
 from gymnasium import spaces
 
-from ...core.errors import InputError
-from ...core.model import Model
+from .errors import InputError
+from .model import Model
+
+CHANGES = {
+    gym.ObservationWrapper: "observation",
+    gym.ActionWrapper: "action",
+    gym.RewardWrapper: "reward",
+}
 
 
 class Opaque(Model):
@@ -21,8 +27,22 @@ class Opaque(Model):
     step = initial  # type: ignore[assignment]
 
 
+def departure(env: gym.Env[Any, Any]) -> str | None:
+    """How a wrapper makes the environment differ from its model, if one does."""
+    while isinstance(env, gym.Wrapper):
+        for kind, what in CHANGES.items():
+            if isinstance(env, kind):
+                return f"{type(env).__name__} changes the {what}"
+        env = env.env
+    return None
+
+
 def model_behind(env: gym.Env[Any, Any]) -> Model:
     model = getattr(env.unwrapped, "model", None)
-    if isinstance(model, Model) and model.observation_space == env.observation_space:
+    if (
+        isinstance(model, Model)
+        and model.observation_space == env.observation_space
+        and not departure(env)
+    ):
         return model
     return Opaque(env.observation_space, env.action_space)
