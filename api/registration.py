@@ -20,7 +20,13 @@ def env_id(name: str) -> str:
 
 
 def register_all() -> None:
+    """Without Gymnasium's checking wrappers: the environments check their own use."""
     for name, (folder, limit) in ENVIRONMENTS.items():
-        entry_point = f"rollahead.envs.{folder}.env:{name}Env"
-        vector = f"rollahead.vectors:{name}"
-        gym.register(env_id(name), entry_point, max_episode_steps=limit, vector_entry_point=vector)
+        gym.register(
+            env_id(name),
+            f"rollahead.envs.{folder}.env:{name}Env",
+            vector_entry_point=f"rollahead.vectors:{name}",
+            max_episode_steps=limit,
+            order_enforce=False,
+            disable_env_checker=True,
+        )

@@ -13,6 +13,7 @@ from .types import Array, Floats
 
 WIDE_CONTROL = 1e9
 WIDE_STATE = 1e12
+WHOLE = np.int64, int
 
 
 class Anything(spaces.Space[Any]):
@@ -72,22 +73,31 @@ class Gate:
     """A quick check of actions that have exactly the space's own type."""
 
     def __init__(self, space: spaces.Space[Any]) -> None:
-        self._shape, self._dtype = space.shape, space.dtype
+        self._shape, self._type = space.shape, np.dtype(space.dtype).num
         self._count = int(space.n) if isinstance(space, spaces.Discrete) else 0
-        self._wide = np.dtype(float if isinstance(space, spaces.Box) else np.int64)
         if isinstance(space, spaces.Box):
-            self._bounds = space.low, space.high
+            self._bounds = np.array([space.low, space.high], np.float64)
         elif isinstance(space, spaces.MultiDiscrete):
-            self._bounds = 0 * space.nvec, space.nvec - 1
+            self._bounds = np.array([0 * space.nvec, space.nvec - 1], np.int64)
 
     def admit(self, action: Any) -> Any:
         """A whole number or a new array; None if the action has to be looked at more closely."""
         kind = type(action)
         if self._count:
-            return action if kind in (int, np.int64) and 0 <= action < self._count else None
-        if kind is np.ndarray and action.shape == self._shape and action.dtype == self._dtype:
-            return action.astype(self._wide) if _inside(action, *self._bounds) else None
+            return action if kind in WHOLE and 0 <= action < self._count else None
+        if kind is np.ndarray and action.shape == self._shape and action.dtype.num == self._type:
+            return _copy_if_within(action, self._bounds)
         return None
+
+
+@kernel
+def _copy_if_within(action: Array, bounds: Array) -> Array | None:
+    control = np.empty(len(action), bounds.dtype)
+    for i in range(len(action)):
+        if not bounds[0, i] <= action[i] <= bounds[1, i]:
+            return None
+        control[i] = action[i]
+    return control
 
 
 def as_action(space: spaces.Space[Any], control: Any) -> Any:

@@ -59,6 +59,7 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         self.done = False
         self._history: list[Moment] = []
         self._recent: list[tuple[States, Array, Any, float]] = []  # not yet in `_history`
+        self._continuous = isinstance(self.action_space, gym.spaces.Box)
         self._gate, self._running = Gate(self.action_space), False
         self._window: Window | None = None
 
@@ -122,7 +123,7 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         return legal
 
     def info(self) -> dict[str, Any]:
-        if isinstance(self.action_space, gym.spaces.Box):
+        if self._continuous:
             return {}
         return {"action_mask": self.model.legal(self._states)[0].view(np.int8)}
 

@@ -94,11 +94,12 @@ class LinearQuadratic(Model):
         return self.start_at(self.x0_min + shares * (self.x0_max - self.x0_min), rng)
 
     def start_at(self, x: Floats, rng: np.random.Generator) -> States:
-        parts = [x, np.full((len(x), 1), self.linear.horizon)]
+        states = np.zeros((len(x), self.size + 1 + self.noisy * (len(self.C) + self.inputs)))
+        states[:, : self.size], states[:, self.size] = x, self.max_stages
         if self.noisy:
             errors = rng.standard_normal((len(x), len(self.C))) @ self._sensor_root
-            parts += [x @ self.C.T + errors, np.zeros((len(x), self.inputs))]
-        return np.hstack(parts).clip(-WIDE_STATE, WIDE_STATE)
+            states[:, self.size + 1 : -self.inputs] = x @ self.C.T + errors
+        return np.maximum(np.minimum(states, WIDE_STATE), -WIDE_STATE)
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
         return kernels.disturb(ndtri(noise), self.noise_root)

@@ -35,6 +35,14 @@ def _drift(free: float, rules: Floats) -> float:
 
 
 @kernel
+def arrive(first_is_free: Mask, spots: int, deadline: int, rules: Floats) -> States:
+    states = np.full((len(first_is_free), BELIEF + spots), rules[STATIONARY])
+    for k, state in enumerate(states):
+        state[SPOT], state[LEFT], state[BELIEF] = 0, deadline, first_is_free[k]
+    return states
+
+
+@kernel
 def chance_free(states: States, controls: Controls, rules: Floats) -> Floats:
     """The chance that the car finds the next spot it is at free."""
     chances = np.empty(len(states))

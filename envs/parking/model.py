@@ -77,9 +77,7 @@ class Parking(FiniteModel):
 
     def arrive(self, first_is_free: Mask) -> States:
         """The states of cars that have just seen the first spot."""
-        states = np.full((len(first_is_free), BELIEF + self.spots), self.stationary)
-        states[:, SPOT], states[:, LEFT], states[:, BELIEF] = 0, self.deadline, first_is_free
-        return states
+        return kernels.arrive(first_is_free, self.spots, self.deadline, self.rules)
 
     def legal(self, states: States) -> Mask:
         return kernels.legal(states, self.rules)

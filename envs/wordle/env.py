@@ -29,7 +29,7 @@ class Secret(World[Wordle]):
         self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
     ) -> tuple[States, Array]:
         answers = self.model.lexicon.answers
-        secrets = (rng.random(count) * len(answers)).astype(np.int64)
+        secrets = kernels.pick(rng.random(count), len(answers))
         if (answer := options.get("answer")) is not None:
             if normalise(str(answer)) not in answers:
                 raise InputError(f"The answer {answer!r} is not in the list of answers.")
@@ -63,8 +63,8 @@ class WordleEnv(ProblemEnv[Wordle]):
         return self.model.lexicon.words
 
     def info(self) -> dict[str, Any]:
-        feedback = self._feedback(*self.history[-2:]) if len(self.history) > 1 else ""
-        return super().info() | {"feedback": feedback}
+        begun = self._states.item(self.model.layout.left) < self.model.max_guesses
+        return {**super().info(), "feedback": self._feedback(*self.history[-2:]) if begun else ""}
 
     def board(self) -> list[tuple[str, str]]:
         """Each guess so far with its feedback, which is empty if the guess was illegal."""

@@ -85,6 +85,11 @@ def _allow(state: Array, at: Layout, letters: Array, counts: Array, first: int, 
 
 
 @kernel
+def easy_legal(rows: int, words: int) -> Mask:
+    return np.ones((rows, words), np.bool_)
+
+
+@kernel
 def hard_legal(states: States, at: Layout, letters: Array, counts: Array) -> Mask:
     legal = np.empty((len(states), letters.shape[1]), np.bool_)
     for k, state in enumerate(states):
@@ -132,6 +137,11 @@ def draw(states: States, guesses: Controls, noise: Floats, at: Layout, table: Ar
     for k, state in enumerate(states):
         w[k] = table[members[int(noise[k] * _candidates(state, at, members))], guesses[k]]
     return w
+
+
+@kernel
+def pick(noise: Floats, count: int) -> Ints:
+    return (noise * count).astype(np.int64)
 
 
 @kernel

@@ -68,7 +68,7 @@ class Wordle(FiniteModel):
     def legal(self, states: States) -> Mask:
         """In hard mode, a guess that ignores a hint uses a turn and reveals nothing."""
         if not self.hard:
-            return np.ones((len(states), len(self.lexicon.words)), bool)
+            return kernels.easy_legal(len(states), len(self.lexicon.words))
         return kernels.hard_legal(states, self.layout, self.lexicon.letters, self.lexicon.counts)
 
     def allows(self, states: States, controls: Controls) -> Mask:
