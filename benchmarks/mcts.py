@@ -1,7 +1,8 @@
 """`mcts` against OpenSpiel's C++ MCTSBot on Catch and pomdp-py's POUCT on Tiger.
 
 All play on from a leaf at random, to the end of the episode. Quality is the regret of a decision,
-Q*(x, u) - J*(x), averaged over states in which the choice matters.
+Q*(x, u) - J*(x), averaged over states in which the choice matters. Catch is deterministic, so our
+simulations that take the same control at a node share one step of the model. On Tiger each steps.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from timing import median_seconds
 
 import rollahead
 
+DECISIONS = 96
 TIGER_ACTIONS = ("listen", "open-left", "open-right")
 
 
@@ -66,18 +68,18 @@ def seconds(model, contenders, simulations, rounds):
     return list(median_seconds(deciders, rounds, turn=0.05).values())
 
 
-def regret(model, contender, simulations, decisions):
+def regret(model, contender, simulations):
     """Over the states nearest to the start in which the controls differ."""
     table = rollahead.tabulate(model)
     q = rollahead.backward_dp(table).q_factors(table.states)
     regrets = q - q.min(axis=1, keepdims=True)
-    rows = np.resize(np.flatnonzero(regrets.max(axis=1) > 0)[:24], decisions)
+    rows = np.resize(np.flatnonzero(regrets.max(axis=1) > 0)[:24], DECISIONS)
     return np.mean([regrets[i, contender(model, simulations, table.states[i])()] for i in rows])
 
 
-def compare(name, model, peer, budgets, arguments, decisions):
+def compare(name, model, peer, budgets, rounds):
     for simulations in budgets:
-        mine, theirs = seconds(model, (ours, peer), (simulations,) * 2, arguments.rounds)
+        mine, theirs = seconds(model, (ours, peer), (simulations,) * 2, rounds)
         print(
             f"{name}, {simulations:,} simulations: {simulations / mine:,.0f} a second, "
             f"{peer.__name__} {simulations / theirs:,.0f}, {theirs / mine:.1f}x"
@@ -87,18 +89,18 @@ def compare(name, model, peer, budgets, arguments, decisions):
             equal = max(1, round(equal * mine / theirs))
             mine, theirs = seconds(model, (ours, peer), (simulations, equal), 3)
         print(
-            f"  regret in {1e3 * mine:.1f} ms: {regret(model, ours, simulations, decisions):.3f}; "
+            f"  regret in {1e3 * mine:.1f} ms: {regret(model, ours, simulations):.3f}; "
             f"{peer.__name__} with {equal:,} simulations in {1e3 * theirs:.1f} ms: "
-            f"{regret(model, peer, equal, decisions):.3f}"
+            f"{regret(model, peer, equal):.3f}"
         )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
+    rounds = parser.parse_args().rounds
     random.seed(0)
-    compare("Catch 10x5", Catch(), open_spiel, (1024, 4096, 65_536), arguments, 96)
-    compare("Catch 20x21", Catch(20, 21), open_spiel, (1024, 4096, 65_536), arguments, 96)
-    compare("Tiger, 3 stages", Tiger(3), pouct, (4096, 32_768), arguments, 96)
-    compare("Tiger, 10 stages", Tiger(10), pouct, (4096, 16_384), arguments, 96)
+    compare("Catch 10x5", Catch(), open_spiel, (1024, 8192, 65_536), rounds)
+    compare("Catch 20x21", Catch(20, 21), open_spiel, (1024, 8192, 65_536), rounds)
+    compare("Tiger, 3 stages", Tiger(3), pouct, (1024, 8192), rounds)
+    compare("Tiger, 10 stages", Tiger(10), pouct, (1024, 8192), rounds)

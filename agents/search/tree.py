@@ -11,9 +11,9 @@ from ...core.model import FiniteModel
 from ...core.numbering import ENTRY_BYTES, Numbering, with_room
 from ...core.types import Array, Controls, Disturbances, Floats, Ints, States, Streams, Value
 from ..rollout.simulation import Simulator
-from . import kernels
+from . import backup, selection
 from .candidates import Candidates
-from .kernels import ARC, EDGE, END, NODE, ROOT
+from .records import ARC, EDGE, END, NODE, ROOT
 
 LEAF_SAMPLES = 8
 
@@ -58,7 +58,7 @@ class Tree:
             visited.append(level)
             self._expand(bare, depth)
             arrivals = self._descend(level, depth)
-            level, bare, *leaves = kernels.arrive(self.nodes, *arrivals, rules.stops(depth))
+            level, bare, *leaves = selection.arrive(self.nodes, *arrivals, rules.stops(depth))
             stopped.append(leaves)
             if not len(level):
                 break
@@ -86,13 +86,13 @@ class Tree:
             rows, choices = candidates(states[part])
             first, self._edge_count = self._edge_count, self._edge_count + len(rows)
             self.edges = with_room(self.edges, self._edge_count)
-            kernels.attach(self.nodes, self.edges, first, bare[part][rows], choices)
+            selection.attach(self.nodes, self.edges, first, bare[part][rows], choices)
             self._on_new_edges(first, bare[part][rows], depth)
 
     def _descend(self, level: Ints, depth: int) -> tuple[Ints, Floats, Streams]:
         """One stage of each waiting simulation. Returns where, how many and on what stream."""
         model, rules = self.model, self.rules
-        parents, taken, choices, counts, streams, noise = kernels.select(
+        parents, taken, choices, counts, streams, noise = selection.select(
             self.nodes, self.edges, level, rules.exploration, self.seed, model.noise_size
         )
         states, controls = self._pairs(parents, choices)
@@ -122,21 +122,23 @@ class Tree:
 
     def _link(self, taken: Ints, children: Ints, costs: Floats, weights: Floats) -> None:
         self.arcs = with_room(self.arcs, self._arc_count + len(taken))
-        self._arc_count = kernels.link(
+        self._arc_count = backup.link(
             self.nodes, self.edges, self.arcs, self._arc_count, taken, children, costs, weights
         )
 
     def _back_up(self, nodes: Ints) -> None:
         discount = float(self.model.discount)
-        kernels.back_up(self.nodes, self.edges, self.arcs, nodes, discount, self.rules.noisy)
+        backup.back_up(self.nodes, self.edges, self.arcs, nodes, discount, self.rules.noisy)
 
-    def _on_new_edges(self, first: int, owners: Ints, depth: int) -> None: ...
+    def _on_new_edges(self, first: int, owners: Ints, depth: int) -> None:
+        """The edges from `first` on were just given to these nodes."""
 
     def _on_transitions(
         self, taken: Ints, children: Ints, costs: Floats, counts: Floats
     ) -> None: ...
 
-    def _score(self, leaves: Ints, streams: Streams) -> None: ...
+    def _score(self, leaves: Ints, streams: Streams) -> None:
+        """A wave's simulations stopped at these nodes."""
 
 
 class SampledTree(Tree):
@@ -152,7 +154,7 @@ class SampledTree(Tree):
     def _score(self, leaves: Ints, streams: Streams) -> None:
         if len(leaves):
             costs = self.simulator.play(self.numbering.states.take(leaves, axis=0), None, streams)
-            kernels.score_leaves(self.nodes, leaves, costs)
+            backup.score_leaves(self.nodes, leaves, costs)
 
 
 class ExactTree(Tree):
@@ -174,5 +176,5 @@ class ExactTree(Tree):
             children, costs = self._step(states[rows], controls[rows], w[order], depth)
             self._link(first + rows, children, costs, probabilities[order])
             if len(fresh := np.arange(known, len(self.numbering))):
-                kernels.score_leaves(self.nodes, fresh, self.value(self.numbering.states[known:]))
+                backup.score_leaves(self.nodes, fresh, self.value(self.numbering.states[known:]))
         self._back_up(np.unique(owners))

@@ -1,0 +1,36 @@
+"""What the arrays of a Monte Carlo tree hold.
+
+A node is a state at a depth, an edge is one of its controls, and an arc is a next state to which
+the control leads.
+"""
+
+import numpy as np
+
+NODE = np.dtype(
+    [
+        ("value", float),
+        ("variance", float),  # of the cost-to-go
+        ("spread", float),  # σ: the scale of the costs among which it chooses
+        ("stops", int),  # simulations that ended here while it was a leaf
+        ("total", float),  # with `squares`, of their costs
+        ("squares", float),
+        ("visits", int),  # simulations that went on from here
+        ("waiting", int),  # those of this wave that are about to
+        ("first", int),  # its edges run from `first` to `last`
+        ("last", int),
+        ("best", int),
+        ("arc", int),  # the arc by which it was last reached
+    ]
+)
+EDGE = np.dtype([("q", float), ("variance", float), ("choice", int), ("visits", int), ("arc", int)])
+ARC = np.dtype(
+    [
+        ("weight", float),  # a count of simulations, or a probability
+        ("total", float),  # with `squares`, of the stage costs, weighted
+        ("squares", float),
+        ("edge", int),
+        ("child", int),
+        ("next", int),  # the edge's next arc, or 0
+    ]
+)
+END, ROOT = 0, 1

@@ -1,0 +1,114 @@
+"""The way down a Monte Carlo tree. Each kernel handles one level for a whole wave."""
+
+import numpy as np
+
+from ...core.jit import inlined, kernel
+from ...core.noise import uniform
+from ...core.types import Array, Floats, Ints, Streams
+from .records import END
+
+GOLDEN = (5**0.5 - 1) / 2
+
+
+@kernel
+def select(
+    nodes: Array, edges: Array, level: Ints, exploration: float, seed: int, noise_size: int
+) -> tuple[Ints, Ints, Ints, Floats, Streams, Floats]:
+    """Give each waiting simulation a control, and so a row. Where nothing is random, those with
+    the same control share a row.
+
+    Returns each row's node, edge, choice, number of simulations, stream and random numbers. The
+    k-th visits of a node's edges have the same stream.
+    """
+    size, row = 0, 0
+    for number in level:
+        node = nodes[number]
+        size += node["waiting"] if noise_size else node["last"] - node["first"]
+    parents, taken = np.empty(size, np.int64), np.empty(size, np.int64)
+    choices, counts = np.empty(size, np.int64), np.empty(size)
+    streams, noise = np.empty(size, np.uint64), np.empty((size, noise_size))
+    for number in level:
+        node, stream = nodes[number], np.uint64(seed) + (np.uint64(number) << np.uint64(32))
+        shares, offset = _share_out(node, edges, exploration), uniform(stream, 0)
+        for place in range(node["first"], node["last"]):
+            edge, share = edges[place], shares[place - node["first"]]
+            choice, visits, count = edge["choice"], edge["visits"], 1 if noise_size else share
+            for visit in range(visits, visits + share, max(1, count)):
+                parents[row], taken[row], choices[row], counts[row] = number, place, choice, count
+                streams[row] = stream + np.uint64(visit)
+                _fill(noise, row, streams[row], offset + visit * GOLDEN)
+                row += 1
+            edge["visits"] += share
+        node["visits"], node["waiting"] = node["visits"] + node["waiting"], 0
+    return parents[:row], taken[:row], choices[:row], counts[:row], streams[:row], noise[:row]
+
+
+@inlined
+def _fill(noise: Floats, row: int, stream: np.uint64, turns: float) -> None:
+    """The first number steps by the golden ratio, so frequencies soon come near probabilities."""
+    for column in range(noise.shape[1]):
+        noise[row, column] = uniform(stream, column) if column else max(turns - int(turns), 1e-16)
+
+
+@kernel
+def _share_out(node: Array, edges: Array, exploration: float) -> Ints:
+    """Untried controls first, then the least Q - c·σ·√(ln N / n), as n counts those just sent."""
+    own, left = edges[node["first"] : node["last"]], node["waiting"]
+    shares, bounds = np.zeros(len(own), np.int64), np.empty(len(own))
+    bonus = exploration * node["spread"] * np.sqrt(np.log(1 + node["visits"] + left))
+    for place in range(len(own)):
+        if left and not own[place]["arc"]:
+            shares[place], left = 1, left - 1
+        bounds[place] = _bound(node, own[place], shares[place], bonus)
+    group = 1 + left // (16 * len(own))
+    while left:
+        place, sent = 0, min(group, left)
+        for other in range(1, len(own)):
+            place = other if bounds[other] < bounds[place] else place
+        shares[place] += sent
+        bounds[place], left = _bound(node, own[place], shares[place], bonus), left - sent
+    return shares
+
+
+@inlined
+def _bound(node: Array, edge: Array, share: int, bonus: float) -> float:
+    visits = edge["visits"] + share
+    if not bonus or node["value"] == np.inf:  # nothing tells the controls apart yet
+        return visits
+    return (edge["q"] if edge["arc"] else node["value"]) - bonus / np.sqrt(1 + visits)
+
+
+@kernel
+def arrive(
+    nodes: Array, children: Ints, counts: Floats, streams: Streams, stops: int
+) -> tuple[Ints, Ints, Ints, Streams]:
+    """The first `stops` simulations to reach a node stop there, and later ones wait to go on.
+
+    Returns the nodes where some wait, those of them without edges, and each stop and its stream.
+    """
+    level, bare = np.empty(len(children), np.int64), np.empty(len(children), np.int64)
+    most = int(min(counts.sum(), float(stops) * len(children)))
+    leaves, leaf_streams = np.empty(most, np.int64), np.empty(most, np.uint64)
+    reached = lacking = stopped = 0
+    for row in range(len(children)):
+        number, count = children[row], int(counts[row]) if children[row] != END else 0
+        node = nodes[number]
+        while count and node["stops"] < stops:
+            count, node["stops"] = count - 1, node["stops"] + 1
+            leaves[stopped], leaf_streams[stopped] = number, streams[row] + np.uint64(count)
+            stopped += 1
+        if count and not node["waiting"]:
+            level[reached], bare[lacking] = number, number
+            reached, lacking = reached + 1, lacking + (not node["last"])
+        node["waiting"] += count
+    return level[:reached], bare[:lacking], leaves[:stopped], leaf_streams[:stopped]
+
+
+@kernel
+def attach(nodes: Array, edges: Array, first: int, owners: Ints, choices: Ints) -> None:
+    """Make the edges from `first` on. Those of one owner are listed together."""
+    for place in range(len(owners)):
+        node = nodes[owners[place]]
+        if not node["last"]:
+            node["first"] = first + place
+        node["last"], edges[first + place]["choice"] = first + place + 1, choices[place]
