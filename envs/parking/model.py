@@ -12,7 +12,7 @@ from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from . import kernels, tuning
-from .kernels import BELIEF, LEFT, SPOT
+from .kernels import BELIEF, SPOT
 from .policies import Threshold, first_free
 
 ACTIONS = ("back", "forward", "park")
