@@ -62,8 +62,8 @@ class DoMpc:
     """do-mpc with its default solver, IPOPT, which it warm-starts."""
 
     def __init__(self, problem, lookahead):
-        with warnings.catch_warnings(action="ignore"):
-            import do_mpc
+        warnings.filterwarnings("ignore", module="casadi|do_mpc")
+        import do_mpc
 
         r, model = problem.riccati, do_mpc.model.Model("discrete")
         x, u = model.set_variable("_x", "x", len(r.A)), model.set_variable("_u", "u", len(r.R))
@@ -91,16 +91,20 @@ class DoMpc:
 
 
 def closed_loop(env, agent, runs):
-    """Each run's observations under our agent, and the worst violation of a state bound."""
-    seen, violation = [], 0.0
+    """Each run's observations under our agent, and the worst violation of a state bound.
+
+    A disturbance can push the state over a bound, so it is taken off first.
+    """
+    seen, violation, problem = [], 0.0, env.unwrapped.model.linear
     for x0, disturbances in zip(runs["starts"], runs["disturbances"], strict=True):
         observation, _ = env.reset(options={"x0": x0, "disturbances": disturbances})
         agent.reset()
         seen.append([])
-        for _ in disturbances:
+        for w in disturbances:
             seen[-1].append(observation)
-            observation, _, _, _, info = env.step(agent.act(observation))
-            violation = max(violation, info["violation"])
+            observation = env.step(agent.act(observation))[0]
+            x = observation[:-1] - w
+            violation = max(violation, *(problem.state_min - x), *(x - problem.state_max))
     return seen, violation
 
 

@@ -11,6 +11,7 @@ from . import checks
 from .batches import row_keys
 from .spaces import as_control, mask_shape, parse_numbers
 from .types import Array, Controls, Disturbances, Floats, Ints, Keys, Mask, Policy, States, Value
+from .vetting import vetted_policy, vetted_value
 
 
 class Model(ABC):
@@ -89,15 +90,15 @@ class Model(ABC):
 
     def policy(self, policy: str | Policy) -> Policy:
         """The batch policy that a name or a function stands for."""
-        if callable(policy):
-            return policy
-        return self.policies[checks.choice("base policy", policy, self.policies)]
+        if not callable(policy):
+            policy = self.policies[checks.choice("base policy", policy, self.policies)]
+        return vetted_policy(policy, self.control_space)
 
     def value(self, value: str | Value) -> Value:
         """The batch value function that a name or a function stands for."""
-        if callable(value):
-            return value
-        return self.values[checks.choice("terminal value", value, self.values)]
+        if not callable(value):
+            value = self.values[checks.choice("terminal value", value, self.values)]
+        return vetted_value(value)
 
 
 class Observer(Protocol):

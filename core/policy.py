@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from .model import Model
 from .types import Controls, Floats, Key, Policy, States, Streams
+from .vetting import is_ours
 
 
 @runtime_checkable
@@ -40,8 +41,7 @@ def takes_batches(function: object) -> bool:
 
     Models of plain classes and of other people's environments call any other function row by row.
     """
-    ours = str(getattr(function, "__module__", "")).startswith("rollahead.")
-    return bool(getattr(function, "batched", ours))
+    return bool(getattr(function, "batched", is_ours(function)))
 
 
 def key_for(model: Model, policy: Policy) -> Key:

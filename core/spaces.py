@@ -104,7 +104,7 @@ def as_action(space: spaces.Space[Any], control: Any) -> Any:
     """A control as a member of the space: an int, or an array of the caller's own."""
     if isinstance(space, spaces.Box):
         return np.minimum(np.maximum(control, space.low), space.high).astype(space.dtype)
-    return np.array(control) if np.ndim(control) else int(control)
+    return np.array(control) if space.shape else int(control)
 
 
 def control_box(low: Floats, high: Floats) -> spaces.Box:
@@ -136,9 +136,24 @@ def as_observations(space: spaces.Space[Any], observations: Any) -> Array:
             f"{batch.dtype} with shape {batch.shape[1:]}. Agents need the environment's own "
             "observation, not a raw or wrapped one."
         )
-    if isinstance(space, spaces.Box) and not ((space.low <= batch) & (batch <= space.high)).all():
+    if isinstance(space, spaces.Box) and not _all_within(batch, space):
         raise InputError(
             "The observation is NaN or outside the observation space. Agents need the "
             "environment's own observation, not a raw or wrapped one."
         )
     return batch.astype(space.dtype, copy=False)
+
+
+def _all_within(batch: Array, space: spaces.Box) -> bool:
+    if batch.ndim == 2 and batch.dtype == space.dtype and batch.itemsize >= 4:
+        return _rows_within(batch, space.low, space.high)
+    return bool(((space.low <= batch) & (batch <= space.high)).all())
+
+
+@kernel
+def _rows_within(batch: Array, low: Array, high: Array) -> bool:
+    within = True
+    for k in range(len(batch)):
+        for i in range(len(low)):
+            within &= (low[i] <= batch[k, i]) & (batch[k, i] <= high[i])
+    return within

@@ -80,7 +80,7 @@ def test_imitation_of_a_teacher_with_continuous_controls():
 
 def test_policy_iteration_with_lookahead_is_near_the_optimum():
     env = make("Parking")
-    agent = rollahead.PolicyIterationAgent(env, rounds=4).learn(120_000)
+    agent = rollahead.PolicyIterationAgent(env, rounds=8).learn(300_000)
     assert exact_cost(env, "rollout", base=agent, lookahead=2) < 1.04 * OPTIMUM
 
 

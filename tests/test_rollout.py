@@ -236,10 +236,22 @@ def test_a_time_limit_falls_back_on_the_last_search_that_finished(monkeypatch, e
     assert set(depths) == {0, 1, 2}
 
 
-@pytest.mark.xfail(strict=True, reason="the controls of users' batch policies are not checked")
-@pytest.mark.parametrize(
-    "controls", [[7], [1.5], [[1, 1]], 1], ids=["range", "float", "shape", "scalar"]
-)
-def test_a_batch_policy_that_returns_no_controls_is_refused(controls):
-    with pytest.raises(rollahead.InputError, match="policy"):
-        first_decision(make("Parking"), "base", policy=lambda states: np.array(controls))
+@pytest.mark.parametrize("controls", [[7], [-1], [1.5], [np.nan], [[1, 1]], 1, ["park"], None])
+@pytest.mark.parametrize(("agent", "option"), [("base", "policy"), ("mcts", "base")])
+def test_a_batch_policy_that_returns_no_controls_is_refused(agent, option, controls):
+    with pytest.raises(rollahead.InputError, match="A policy"):
+        first_decision(make("Parking"), agent, **{option: lambda states: np.array(controls)})
+
+
+@pytest.mark.parametrize("form", [list, lambda x: x[:, None], lambda x: x.astype(np.float32)])
+def test_a_batch_policy_may_return_its_controls_in_any_plain_form(form):
+    def first_free(states):
+        return form(1 + states[np.arange(len(states)), 2 + states[:, 0].astype(int)].astype(int))
+
+    assert exact_cost(make("Parking"), "rollout", base=first_free) == pytest.approx(12.7726154)
+
+
+@pytest.mark.parametrize("terminal", [lambda x: x, lambda x: x[:, 0] * np.nan, lambda x: None])
+def test_a_terminal_value_that_returns_no_costs_is_refused(terminal):
+    with pytest.raises(rollahead.InputError, match="A terminal value"):
+        first_decision(make("Parking"), "rollout", horizon=0, terminal=terminal)

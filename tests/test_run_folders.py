@@ -151,3 +151,9 @@ def test_ctrl_c_keeps_the_run_and_resume_continues_it(tmp_path):
     steps = trained(tmp_path).run.steps
     subprocess.run([*train, str(steps + 1), "--resume"], check=True, capture_output=True)
     assert trained(tmp_path).run.steps == steps + 256 * 32
+
+
+def test_saving_a_copy_during_a_run_does_not_lose_the_run(tmp_path):
+    agent = rollahead.PolicyGradientAgent(make("Parking"), **TINY)
+    agent.learn(256, out=tmp_path / "run", progress=lambda run: agent.save(tmp_path / "copy"))
+    assert trained(tmp_path / "run").run.steps == trained(tmp_path / "copy").run.steps == 256

@@ -3,6 +3,8 @@
 Each returns values within `tolerance` of J*, or raises. None stops quietly at its cap.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core import checks
@@ -110,20 +112,26 @@ class _Iterate:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.values, self.policy = start_from_above(table)
+        costs, weights = kernels.solve_returns(table.owners, table.costs, *table.transitions)
+        chain = table.transitions._replace(weights=weights)
+        self._swept = replace(table, costs=costs, transitions=chain)
         # Sweeps alternate in direction, so that news travels far whichever way it has to go.
-        forwards = np.flatnonzero(np.isfinite(self.values)).astype(np.uint32)
+        # Each takes two halves in turn, so that a state's sum need not wait for its neighbour's.
+        states = np.flatnonzero(np.isfinite(self.values)).astype(np.uint32)
+        forwards, half = np.empty_like(states), (len(states) + 1) // 2
+        forwards[::2], forwards[1::2] = states[:half], states[half:]
         self._orders = [forwards[::-1].copy(), forwards]
 
     def minimise(self) -> float:
         """J ← TJ, and μ ← the controls that attain it. Returns how far J moved."""
-        table, order = self.table, self._turn()
+        table, order = self._swept, self._turn()
         return kernels.sweep(
             table.firsts, table.costs, *table.transitions, order, self.values, self.policy
         )
 
     def follow(self, sweeps: int) -> None:
         """J ← T_μ J, several times."""
-        costs, chain = self.table.costs[self.policy], self.table.chain(self.policy)
+        costs, chain = self._swept.costs[self.policy], self._swept.chain(self.policy)
         for _ in range(sweeps):
             kernels.follow(costs, *chain, self._turn(), self.values)
         if sweeps % 2:

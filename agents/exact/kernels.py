@@ -29,7 +29,7 @@ def sweep(
     for state in order:
         old, best, kept, chosen = values[state], np.inf, np.inf, policy[state]
         for row in range(firsts[state], firsts[state + np.uint32(1)]):
-            q = _q_factor(state, row, costs, bounds, targets, weights, values)
+            q = _q_factor(row, costs, bounds, targets, weights, values)
             kept = q if row == policy[state] else kept
             chosen, best = row if q < best else chosen, min(best, q)
         values[state], slack = best, LAST_DIGITS * abs(best)
@@ -45,28 +45,16 @@ def follow(
 ) -> None:
     """J(x) ← Q of row x, in place."""
     for state in order:
-        values[state] = _q_factor(state, state, costs, bounds, targets, weights, values)
+        values[state] = _q_factor(state, costs, bounds, targets, weights, values)
 
 
 @inlined
 def _q_factor(
-    state: int,
-    row: int,
-    costs: Floats,
-    bounds: Ints,
-    targets: Ints,
-    weights: Floats,
-    values: Floats,
+    row: int, costs: Floats, bounds: Ints, targets: Ints, weights: Floats, values: Floats
 ) -> float:
-    """A return to the state is solved for: Q = g + pQ + rest gives Q = (g + rest) / (1 - p)."""
-    q, stays = costs[row], 0.0
+    q = costs[row]
     for edge in range(bounds[row], bounds[row + np.uint32(1)]):
-        if targets[edge] == state:
-            stays = weights[edge]
-        else:
-            q += weights[edge] * values[targets[edge]]
-    if stays:
-        return q / (1 - stays) if stays < CERTAIN else q + values[state]
+        q += weights[edge] * values[targets[edge]]
     return q
 
 
@@ -76,11 +64,28 @@ def q_factors(
 ) -> Floats:
     q = np.empty(len(costs))
     for row in range(len(costs)):
-        total = costs[row]
-        for edge in range(bounds[row], bounds[row + 1]):
-            total += weights[edge] * values[targets[edge]]
-        q[row] = total
+        q[row] = _q_factor(row, costs, bounds, targets, weights, values)
     return q
+
+
+@kernel
+def solve_returns(
+    owners: Ints, costs: Floats, bounds: Ints, targets: Ints, weights: Floats
+) -> tuple[Floats, Floats]:
+    """Costs and weights in which a return to the row's own state is solved for, if it may fail.
+
+    Q = g + pQ + rest gives Q = (g + rest) / (1 - p).
+    """
+    costs, weights = costs.copy(), weights.copy()
+    for row in range(len(costs)):
+        first, last = bounds[row], bounds[row + 1]
+        for edge in range(first, last):
+            if targets[edge] == owners[row] and weights[edge] < CERTAIN:
+                scale, weights[edge] = 1 / (1 - weights[edge]), 0
+                costs[row] *= scale
+                for other in range(first, last):
+                    weights[other] *= scale
+    return costs, weights
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core.errors import InputError
+from ...core.jit import kernel
 from ...core.spaces import mask_shape
 from ...core.types import Array, Controls, Floats, Mask
 
@@ -30,7 +31,7 @@ class Coding:
 
     def inputs(self, observations: Array) -> Array:
         x = flatten(self.observation_space, observations)
-        return ((x - self.input_centre) / self.input_spread).astype(np.float32)
+        return _standardise(x.astype(np.float64), self.input_centre, self.input_spread)
 
     def controls(self, outputs: Array, legal: Mask | None = None) -> Controls:
         """The mean of a continuous control; otherwise the likeliest choice."""
@@ -44,7 +45,7 @@ class Coding:
         """The logits, shaped like the masks of legal controls."""
         if self.control_features is not None:
             outputs = outputs @ self.control_features
-        if self.choices.all():
+        if outputs.shape[1] == self.choices.size:
             return outputs.reshape(len(outputs), *self.choices.shape)
         scores = np.full((len(outputs), *self.choices.shape), -np.inf, np.float32)
         scores[:, self.choices] = outputs
@@ -74,6 +75,17 @@ class Coding:
         return cls(
             observed, controlled, **{name: arrays[name] for name in ARRAYS if name in arrays}
         )
+
+
+@kernel
+def _standardise(x: Floats, centre: Floats, spread: Floats) -> Array:
+    if not x.shape[1] == len(centre) == len(spread):
+        raise ValueError("the scaling does not fit the observations")
+    inputs = np.empty(x.shape, np.float32)
+    for k in range(len(x)):
+        for i in range(len(centre)):
+            inputs[k, i] = (x[k, i] - centre[i]) / spread[i]
+    return inputs
 
 
 def flatten(space: spaces.Space[Any], observations: Array) -> Array:

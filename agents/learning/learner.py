@@ -79,7 +79,7 @@ class Learner(NetworkAgent):
             "masked": False,
         }
         self._run: Run | None = None
-        self._home: Path | None = None
+        self._homes: set[Path] = set()
 
     @property
     def run(self) -> Run:  # type: ignore[override]
@@ -138,7 +138,7 @@ class Learner(NetworkAgent):
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a new or empty folder, or the one that this agent last wrote or came from."""
+        """Write a new or empty folder, or one that this agent has written or came from."""
         saving.save(self.run, self._claim(path))
 
     @classmethod
@@ -149,7 +149,7 @@ class Learner(NetworkAgent):
         checks.known_options(f"{home}: saved", saved["settings"], CHECKS)
         agent = cls.named(env, saved["algo"], seed=saved["seed"], **saved["settings"] | more)
         agent._run = folder.read(home, env.observation_space, env.action_space)
-        agent._home = home.resolve()
+        agent._homes = {home.resolve()}
         check_features(agent._run, getattr(env.unwrapped, "model", agent.model), home)
         return agent
 
@@ -160,8 +160,8 @@ class Learner(NetworkAgent):
 
     def _claim(self, path: str | os.PathLike[str]) -> Path:
         home = folder.as_folder(path).resolve()
-        saving.prepare(home, ours=home == self._home)
-        self._home = home
+        saving.prepare(home, ours=home in self._homes)
+        self._homes.add(home)
         return home
 
     @abstractmethod

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.types import Array
 
 ACTIVATIONS = ("tanh", "relu")
+ZERO = np.zeros((), np.float32)
 CHUNK_ROWS = 1024  # so that the hidden layers stay in the cache
 
 
@@ -20,7 +21,7 @@ class Layer(NamedTuple):
 
     def __call__(self, x: Array) -> Array:
         y = x.dot(self.weight)
-        y += self.bias
+        y += self.bias[None]  # equal shapes are quickest, and a single row is common
         return y
 
 
@@ -44,7 +45,7 @@ class Network:
             x = _remember(self.lstm, x, memory)
         for layer in self.layers[:-1]:
             x = layer(x)
-            x = np.tanh(x, x) if self.activation == "tanh" else np.maximum(x, 0, out=x)
+            x = np.tanh(x, x) if self.activation == "tanh" else np.maximum(x, ZERO, out=x)
         return self.layers[-1](x)
 
     def blank_memory(self, rows: int) -> Array:

@@ -1,5 +1,5 @@
 """Rollout: minimise over the first controls, and let a base policy play out the rest."""
 
-from .agent import MultiagentRollout, Rollout
+from .forms import MultiagentRollout, Rollout
 
 __all__ = ["MultiagentRollout", "Rollout"]

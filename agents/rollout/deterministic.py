@@ -39,7 +39,7 @@ class Improver:
     ) -> Trajectory:
         """The next tentative trajectory. Every candidate is added to `seen`."""
         if isinstance(self.search, Listing):
-            listed, legal = self.search._candidates(state)
+            listed, legal = self.search.listed(state)
             others = _other_than(tentative.controls[0], listed[0, legal[0]])
             controls = np.concatenate([tentative.controls[:1], others])
             return self.select(tentative, self._candidates(state, controls, seed, seen))

@@ -10,7 +10,6 @@ from ...core.errors import InputError
 from ...core.model import Model
 from ...core.policy import RandomPolicy, resolve
 from ...core.types import Controls, Floats, Policy, States
-from ..base import follow
 from .contract import TIE, Choice, Comparison, Expectation, Search, first_minimum
 from .search import Listing
 
@@ -54,11 +53,7 @@ class FirstImprovement(Listing):
     """Simplified rollout: the first control that beats the base policy's, or else that one."""
 
     def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
-        base = follow(self.base, states, seed)[:, None]
-        others, legal = self._candidates(states)
-        legal = legal & (others != base).reshape(*legal.shape, -1).any(axis=2)
-        controls = np.concatenate([base, others], axis=1)
-        waiting = np.column_stack([np.ones(len(states), bool), legal])
+        controls, waiting = self._candidates(states, seed)
         q_factors, std_errors = np.full(waiting.shape, np.inf), np.zeros(waiting.shape)
         tried = np.zeros_like(waiting)
         while len(rows := np.flatnonzero(waiting.any(axis=1))):

@@ -64,7 +64,9 @@ class WordleEnv(ProblemEnv[Wordle]):
 
     def info(self) -> dict[str, Any]:
         begun = self._states.item(self.model.layout.left) < self.model.max_guesses
-        return {**super().info(), "feedback": self._feedback(*self.history[-2:]) if begun else ""}
+        info = super().info()
+        info["feedback"] = self._feedback(*self.history[-2:]) if begun else ""
+        return info
 
     def board(self) -> list[tuple[str, str]]:
         """Each guess so far with its feedback, which is empty if the guess was illegal."""

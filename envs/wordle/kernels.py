@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import kernel
+from ...core.jit import inlined, kernel
 from ...core.types import Array, Controls, Disturbances, Floats, Ints, Mask, States
 
 ABSENT, ELSEWHERE, GREEN = range(3)
@@ -144,9 +144,11 @@ def pick(noise: Floats, count: int) -> Ints:
     return (noise * count).astype(np.int64)
 
 
-@kernel
-def _learn(state: Array, at: Layout, word: Array, feedback: np.uint64, colours: Array) -> bool:
-    """Add what the colours say to the hints. Returns whether they are all green."""
+@inlined
+def _learn(
+    states: States, k: int, at: Layout, word: Array, feedback: np.uint64, colours: Array
+) -> bool:
+    """Add what the colours say to the k-th state's hints. Returns whether they are all green."""
     length, alphabet, three = len(word), at.most - at.least, np.uint64(3)
     for i in range(length):
         colours[i], feedback = feedback % three, feedback // three
@@ -154,37 +156,38 @@ def _learn(state: Array, at: Layout, word: Array, feedback: np.uint64, colours: 
     for i in range(length):
         letter, coloured, here = np.int64(word[i]), 0, at.possible + i * alphabet
         for j in range(length):
-            coloured += word[j] == letter and colours[j] != ABSENT
-        state[at.least + letter] = max(state[at.least + letter], coloured)
+            coloured += (word[j] == letter) & (colours[j] != ABSENT)
+        states[k, at.least + letter] = max(states[k, at.least + letter], coloured)
         if colours[i] == GREEN:
             for other in range(alphabet):
-                state[here + other] = other == letter
-            state[at.greens + i] = letter + 1
-            continue
-        won, state[here + letter] = False, 0
+                states[k, here + other] = other == letter
+            states[k, at.greens + i] = letter + 1
+        else:
+            won, states[k, here + letter] = False, 0
         if colours[i] == ABSENT:
-            state[at.most + letter] = coloured
+            states[k, at.most + letter] = coloured
             for j in range(0 if coloured else length):
-                state[at.possible + j * alphabet + letter] = 0
+                states[k, at.possible + j * alphabet + letter] = 0
     return won
 
 
-@kernel
-def _sieve(state: Array, at: Layout, placed: Array, at_least: Array, letter: int) -> None:
-    """Keep the candidates that fit the hints about one letter, 64 at a time."""
-    bits, alphabet = state[: at.left].view(np.uint64), len(at_least)
-    least, too_many = (
-        at_least[letter, state[at.least + letter]],
-        at_least[letter, state[at.most + letter] + 1],
-    )
-    for k in range(len(bits)):
-        bits[k] &= least[k] & ~too_many[k]
-    for i in range(len(placed)):
-        green, here = state[at.greens + i] == letter + 1, placed[i, letter]
-        if green or (state[at.most + letter] and not state[at.possible + i * alphabet + letter]):
+@inlined
+def _sieve(
+    states: States, bits: Array, k: int, at: Layout, placed: Array, at_least: Array, letter: int
+) -> None:
+    """Keep the k-th state's candidates that fit the hints about one letter, 64 at a time.
+
+    `bits` is `states` as 64-bit words. A slice of a row would cost more than the sieving.
+    """
+    least, most = np.int64(states[k, at.least + letter]), np.int64(states[k, at.most + letter])
+    for j in range(placed.shape[2]):
+        bits[k, j] &= at_least[letter, least, j] & ~at_least[letter, most + 1, j]
+    for i in range(len(placed) if most else 0):
+        green = states[k, at.greens + i] == letter + 1
+        if green or not states[k, at.possible + i * len(at_least) + letter]:
             flip = np.uint64(0) if green else ~np.uint64(0)
-            for k in range(len(bits)):
-                bits[k] &= here[k] ^ flip
+            for j in range(placed.shape[2]):
+                bits[k, j] &= placed[i, letter, j] ^ flip
 
 
 @kernel
@@ -200,15 +203,17 @@ def step(
     penalty: float,
 ) -> tuple[States, Floats, Mask]:
     after, costs, done = states.copy(), np.empty(len(states)), np.empty(len(states), np.bool_)
-    colours = np.empty(len(letters), np.uint8)
-    for k, state in enumerate(after):
-        won, word = False, letters[:, guesses[k]]
+    bits, (word, colours) = after.view(np.uint64), np.empty((2, len(letters)), np.uint8)
+    for k in range(len(after)):
+        won = False
         if allowed[k]:
-            won = _learn(state, at, word, np.uint64(w[k]), colours)
-            for letter in word:
-                _sieve(state, at, placed, at_least, int(letter))
-        state[at.left] = max(state[at.left], 1) - 1
-        done[k] = won or state[at.left] == 0
+            for i in range(len(word)):
+                word[i] = letters[i, guesses[k]]
+            won = _learn(after, k, at, word, np.uint64(w[k]), colours)
+            for i in range(len(word)):
+                _sieve(after, bits, k, at, placed, at_least, np.int64(word[i]))
+        after[k, at.left] = max(after[k, at.left], 1) - 1
+        done[k] = won or after[k, at.left] == 0
         costs[k] = 1 + penalty * (done[k] and not won)
     return after, costs, done
 
@@ -234,10 +239,11 @@ def observe(states: States, at: Layout) -> Array:
 @kernel
 def mark_candidates(states: States, at: Layout, placed: Array, at_least: Array) -> None:
     """Set the bits of the answers that fit the hints."""
-    for state in states:
-        state[: at.left].view(np.uint64)[:] = at_least[0, 0]
+    bits = states.view(np.uint64)
+    for k in range(len(states)):
+        bits[k, : placed.shape[2]] = at_least[0, 0]
         for letter in range(len(at_least)):
-            _sieve(state, at, placed, at_least, letter)
+            _sieve(states, bits, k, at, placed, at_least, letter)
 
 
 @kernel

@@ -31,7 +31,7 @@ def draw(env: "WordleEnv", pending: str = "", *, listed: bool = True) -> Canvas:
     """`pending` is the next guess, or its start. Unless `listed`, candidates are only counted."""
     model = env.model
     length, rows = model.lexicon.length, min(SHOWN, model.max_guesses)
-    pitch = min(52, 720 // length)
+    pitch = min(52, 640 // length)
     board, column = length * pitch, 9 * length + 14
     width = max(520, board + max(200, column) + 3 * MARGIN)
     title = "Wordle, hard mode" if model.hard else "Wordle"

@@ -1,0 +1,70 @@
+"""Checking what users' batch policies and values return, since kernels index by it unchecked."""
+
+import math
+import reprlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from .errors import InputError
+from .types import Array, Controls, Floats, Policy, States, Value
+
+ABILITIES = ("best", "simulate", "complete", "decide", "key")  # which a wrapper would hide
+
+
+def is_ours(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("rollahead.")
+
+
+def vetted_policy(policy: Policy, space: spaces.Space[Any]) -> Policy:
+    if is_ours(policy) or any(hasattr(policy, each) for each in ABILITIES):
+        return policy
+    return _VettedPolicy(policy, space)
+
+
+def vetted_value(value: Value) -> Value:
+    return value if is_ours(value) else _VettedValue(value)
+
+
+@dataclass(frozen=True, eq=False)
+class _VettedPolicy:
+    policy: Policy
+    space: Any
+
+    def __call__(self, states: States) -> Controls:
+        """A continuous control is clipped to its bounds."""
+        space = self.space
+        given = _numbers("A policy", self.policy(states), (len(states), *space.shape))
+        if isinstance(space, spaces.Box):
+            return given.astype(np.float64).clip(space.low, space.high)
+        valid = (given >= 0) & (given < (space.nvec if space.shape else space.n))
+        if not valid.all() or (given.dtype.kind == "f" and not (valid := given % 1 == 0).all()):
+            raise InputError(f"A policy gave the control {given[~valid][0]}, outside {space}.")
+        return given.astype(np.int64, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class _VettedValue:
+    value: Value
+
+    def __call__(self, states: States) -> Floats:
+        costs = self.value(states)
+        costs = np.full(len(states), costs) if np.isscalar(costs) else costs
+        return _numbers("A terminal value", costs, (len(states),)).astype(np.float64, copy=False)
+
+
+def _numbers(source: str, given: Any, shape: tuple[int, ...]) -> Array:
+    """Where each state has one number, a column and a flat array are the same."""
+    array = np.asarray(given)
+    if array.shape[:1] == shape[:1] and array.size == math.prod(shape) == shape[0]:
+        array = array.reshape(shape)
+    if array.shape != shape or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{source} takes a batch of states, here {shape[0]}, and must return numbers of shape "
+            f"{shape}, not {reprlib.repr(given)} of shape {array.shape}."
+        )
+    if array.dtype.kind == "f" and np.isnan(array).any():
+        raise InputError(f"{source} returned NaN.")
+    return array
