@@ -74,7 +74,7 @@ def in_python(env, name: str, results) -> None:
     except rollahead.InputError:
         return results.send(None)
     try:
-        through_act(env, rollahead.make_agent(name, env))  # loads the kernels
+        rollahead.evaluate(env, rollahead.make_agent(name, env), 1, SEED)  # loads what it needs
     except rollahead.InputError as error:
         return results.send(str(error))
     start = time.perf_counter()

@@ -152,3 +152,11 @@ class Constrained(Protocol):
 
     def violation(self, states: States) -> Floats:
         """How far each state lies outside; 0 inside."""
+
+
+@runtime_checkable
+class Summarised(Protocol):
+    """A model whose states hold more than an optimal policy needs."""
+
+    def sufficient_statistic(self, states: States) -> Keys:
+        """States with equal keys have the same optimal Q-factors."""

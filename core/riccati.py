@@ -73,7 +73,8 @@ class Riccati:
                 f"{mode / np.sqrt(self.discount):.4g}."
             )
         try:
-            K = solve_discrete_are(A, B, self.Q, self.R)
+            with np.errstate(invalid="ignore"):  # its balancing, at the ends of float's range
+                K = solve_discrete_are(A, B, self.Q, self.R)
             if self.is_stable(self.gain(K)):
                 return K
         except ValueError:  # LinAlgError is one

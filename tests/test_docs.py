@@ -20,3 +20,14 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
     for block in blocks:
         lines_above = "\n" * text.count("\n", 0, block.start(1))  # so tracebacks name the line
         exec(compile(lines_above + block[1], page, "exec"), vars(module))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_lead_to_files_and_headings(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]

@@ -187,3 +187,13 @@ def test_the_examples_of_terminal_values_beat_the_base_policy_and_rollout_over_i
 def test_the_example_of_state_augmentation_gains_from_each_part_of_the_state():
     stock_alone, with_the_order, optimal = run_example("state_augmentation").values()
     assert stock_alone > with_the_order > optimal
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_wordle_states_merge_where_the_hints_do_not_matter(hard):
+    words = ["bat", "cat", "hat", "mat", "hut", "cut", "cub", "tub", "tab"]
+    env = make("Wordle", answers=words, hard=hard, max_guesses=3)
+    model, agent = env.unwrapped.model, rollahead.make_agent("optimal", env)
+    full = rollahead.backward_dp(model)
+    assert agent.cost_to_go(full.table.states) == pytest.approx(full.values)
+    assert len(agent.solution().table) < len(full.table)

@@ -208,3 +208,15 @@ def test_problems_that_do_not_fit():
     for agent in AGENTS:
         with pytest.raises(InputError, match="NaN"):
             first_decision(plain_env(Layers(0)), agent, terminal=lambda state: np.nan)
+
+
+@pytest.mark.parametrize("base", ["nearest-neighbor", "two-opt"])
+@pytest.mark.parametrize("agent", ["deepening", "incremental", "mcts"])
+def test_a_heuristic_scores_a_leaf_by_one_completion(agent, base):
+    env = make("TravelingSalesman", cities=12)
+    found, rollout = (
+        first_decision(env, each, base=base, lookahead=1) for each in (agent, "rollout")
+    )
+    assert found.q_factors[found.controls.argsort()] == pytest.approx(
+        rollout.q_factors[rollout.controls.argsort()]
+    )

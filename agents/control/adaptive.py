@@ -35,7 +35,7 @@ class Pid(Agent):
         self.plant = uncertain_plant(model, "pid")
         given = {"kp": kp, "ki": ki, "kd": kd}
         self.kp, self.ki, self.kd = (
-            tuned if given[name] is None else checks.number(name, given[name])
+            tuned if given[name] is None else checks.number(name, given[name], -1e9, 1e9)
             for name, tuned in self.plant.pid_tuning._asdict().items()
         )
         self.integral = self._last = 0.0

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core import checks
 from ...core.agent import Decision, PolicyAgent
-from ...core.model import Model
+from ...core.model import Model, Summarised
 from ...core.types import Controls, Floats, States
 from .backward import backward_dp
 from .iteration import TOLERANCE, optimistic_policy_iteration, policy_iteration, value_iteration
@@ -49,7 +49,8 @@ class Optimal(PolicyAgent):
         super().__init__(model, seed, opener)
         self.method = checks.choice("method", method, METHODS)
         self.tolerance = checks.number("tolerance", tolerance, 1e-14)
-        self._tabulator = Tabulator(model, max_states, max_transitions)
+        key = model.sufficient_statistic if isinstance(model, Summarised) else None
+        self._tabulator = Tabulator(model, max_states, max_transitions, key)
         self._tabulator.include(first_states(self._tabulator.model))
         self._tabulator.advance(TRIAL_ROUNDS)
         self._solution: Solution | None = None

@@ -13,7 +13,7 @@ from ...core.forbidding import forbid_violations
 from ...core.model import FiniteModel, Model
 from ...core.numbering import Numbering, as_batch, capacity
 from ...core.transitions import Transitions, expand
-from ...core.types import Controls, Ints, States
+from ...core.types import Controls, Ints, Key, States
 from .table import Block, Table
 
 MAX_STATES = 5_000_000
@@ -47,13 +47,15 @@ def as_table(problem: Model | Table) -> Table:
 class Tabulator:
     """A table in the making, to which more starts may be added."""
 
-    def __init__(self, model: Model, max_states: int | None, max_transitions: int) -> None:
+    def __init__(
+        self, model: Model, max_states: int | None, max_transitions: int, key: Key | None = None
+    ) -> None:
         self.model = finite(model)
         if max_states is not None:
             max_states = checks.integer("max_states", max_states, 1, 2**28)
         self.max_states = max_states
         self.max_transitions = checks.integer("max_transitions", max_transitions, 1, 2**31)
-        self.controls, self.numbering = all_controls(model), Numbering(model.key)
+        self.controls, self.numbering = all_controls(model), Numbering(key or model.key)
         if self.model.branching > MAX_BRANCHING:
             raise _too_large(f"{MAX_BRANCHING:,} outcomes of one control")
         self._blocks: list[Block] = []

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ...core import noise
+from ...core.batches import chunks
 from ...core.deliberation import check_time, note
+from ...core.discrete import Heuristic
 from ...core.model import Model
 from ...core.policy import RandomPolicy, Simulates
 from ...core.types import Controls, Floats, Policy, States, Streams, Value
@@ -45,6 +47,8 @@ class Simulator:
 
     def play(self, states: States, controls: Controls | None, streams: Streams) -> Floats:
         """The cost of one simulation for each row. Without controls, the first stage is skipped."""
+        if controls is None and self.horizon is None and isinstance(self.base, Heuristic):
+            return self._complete(self.base, states)
         model, total = self.model, np.zeros(len(states))
         rows, weight = np.arange(len(states)), 1.0
         for stage in range(controls is None, self._stages):
@@ -64,6 +68,18 @@ class Simulator:
             total[rows] += weight * self.terminal(states)
         self._note_cap()
         return total
+
+    def _complete(self, heuristic: Heuristic, states: States) -> Floats:
+        """The last control goes through `self.model`, which charges for a broken constraint."""
+        costs = np.empty(len(states))
+        for part in chunks(states):
+            check_time()
+            plans = heuristic.complete(states[part])
+            last = np.arange(len(plans)), np.count_nonzero(plans >= 0, axis=1) - 1
+            finals, plans[last] = plans[last], -1
+            nearly, so_far, _ = heuristic.model.play(states[part], plans)
+            costs[part] = so_far + self.model.step(nearly, finals, np.empty((len(plans), 0)))[1]
+        return costs
 
     def _controls(self, stage: int, states: States, streams: Streams) -> Controls:
         if stage <= len(self.lookahead):

@@ -10,6 +10,7 @@ from ...core import checks
 from ...core.agent import Decision
 from ...core.batches import chunk_rows
 from ...core.deliberation import note
+from ...core.discrete import Heuristic
 from ...core.errors import InputError
 from ...core.model import FiniteModel, Model
 from ...core.numbering import MAX_BYTES
@@ -109,6 +110,8 @@ class Mcts(SearchAgent):
         terminal = self._simulator.terminal
         key = key_for(model, base) if terminal is None else model.key
         narrow = self._candidates.width * model.branching <= AUTO_CHILDREN
+        if isinstance(base, Heuristic) and horizon is None and expectation == "auto":
+            return None  # one completion is exact already
         if expectation == "sample" or (
             expectation == "auto" and not (narrow and is_small(model, base, key, horizon))
         ):

@@ -211,7 +211,7 @@ def step(
                 word[i] = letters[i, guesses[k]]
             won = _learn(after, k, at, word, np.uint64(w[k]), colours)
             for i in range(len(word)):
-                _sieve(after, bits, k, at, placed, at_least, np.int64(word[i]))
+                _sieve(after, bits, k, at, placed, at_least, int(word[i]))
         after[k, at.left] = max(after[k, at.left], 1) - 1
         done[k] = won or after[k, at.left] == 0
         costs[k] = 1 + penalty * (done[k] and not won)

@@ -7,10 +7,11 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import checks
+from ...core.batches import row_keys
 from ...core.errors import InputError
 from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
-from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
+from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from . import kernels, tuning
 from .lexicon import load_lexicon
 from .policies import SCORES, GuessesNeeded, Splitter
@@ -100,6 +101,10 @@ class Wordle(FiniteModel):
         words = lexicon.letters, lexicon.placed, lexicon.at_least
         return kernels.step(states, controls, w, allowed, self.layout, *words, self.penalty)
 
+    def sufficient_statistic(self, states: States) -> Keys:
+        """The candidates, the guesses left, and in hard mode the hints that bind a guess."""
+        return row_keys(states[:, : self.layout.most if self.hard else self.layout.greens])
+
     def observe(self, states: States) -> Array:
         """Possible letters and greens, each (position, letter); least and most; guesses left."""
         return kernels.observe(states, self.layout)
@@ -140,7 +145,7 @@ class Wordle(FiniteModel):
         return np.zeros((count, 8 * -(-self.layout.width // 8)), np.uint8)
 
     def _checked(self, controls: Controls) -> Controls:
-        """Kernels do not check bounds, and users' policies supply these indices."""
+        """Kernels do not check bounds."""
         if len(controls) and not 0 <= controls.min() <= controls.max() < len(self.lexicon.words):
             raise InputError(f"A policy chose a guess outside {self.control_space}.")
         return controls

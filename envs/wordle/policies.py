@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.batches import row_keys
 from ...core.types import Controls, Floats, Ints, Keys, States
 from . import kernels
 
@@ -64,9 +63,7 @@ class Splitter:
         return best
 
     def key(self, states: States) -> Keys:
-        """The candidates, the guesses left, and in hard mode the hints that bind a guess."""
-        at = self.model.layout
-        return row_keys(states[:, : at.most if self.model.hard else at.greens])
+        return self.model.sufficient_statistic(states)
 
     def _rank(self, states: States, count: int) -> Controls:
         model, lexicon = self.model, self.model.lexicon
