@@ -1,5 +1,6 @@
 """What every command shares: its common arguments, and how it ends on bad input."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -34,6 +35,8 @@ def new_app() -> typer.Typer:
 
 def run(app: typer.Typer) -> None:
     """Bad input ends with a message and status 2, and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # so that no letter is too odd for the terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

@@ -1,5 +1,6 @@
 """`rollahead solve`: play one episode, and print the answer itself."""
 
+import re
 import sys
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -9,6 +10,8 @@ from rollahead.scripts.shell import EnvName, EnvOptions, Seed, run_alone
 
 if TYPE_CHECKING:
     from rollahead import Agent
+
+CONTROL_CODES = re.compile(r"[\0-\b\v-\x1f\x7f-\x9f]")  # they would steer a terminal
 
 
 class Outcome(NamedTuple):
@@ -49,7 +52,7 @@ def solve(
     found = _play(env, agent, seed, spec)
     unaided = min(_play(env, each, seed, name) for each in heuristics)
 
-    print(f"{found.answer}\n")
+    print(CONTROL_CODES.sub(lambda code: repr(code[0])[1:-1], found.answer), end="\n\n")
     print(f"cost {_describe(found)}: {spec}")
     print(f"cost {_describe(unaided)}: {name} alone")
     if parse_agent(spec)[1].get("expert") is not None:

@@ -215,7 +215,8 @@ def test_problems_that_do_not_fit():
 def test_a_heuristic_scores_a_leaf_by_one_completion(agent, base):
     env = make("TravelingSalesman", cities=12)
     found, rollout = (
-        first_decision(env, each, base=base, lookahead=1) for each in (agent, "rollout")
+        first_decision(env, each, base=base, lookahead=1)
+        for each in (agent, "rollout:fortified=false")
     )
     assert found.q_factors[found.controls.argsort()] == pytest.approx(
         rollout.q_factors[rollout.controls.argsort()]
