@@ -53,10 +53,8 @@ def test_every_environment(solve, name):
     assert done.status == 0 and done.out.count("\ncost ") == 2
 
 
-def test_control_codes_in_a_text_are_printed_as_text(tmp_path):
+def test_control_codes_in_a_text_are_printed_as_text(run, tmp_path):  # noqa: F811
     (text := tmp_path / "text.txt").write_text("red \x1b[31m alert")
-    line = f"solve NextWord -e text={text} -e order=2 -e prompt=red -e length=2"
-    command = [sys.executable, "-P", "-m", "rollahead.scripts.main", *line.split()]
-    out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    out = run("solve NextWord -e order=2 -e prompt=red -e length=2 -e", f"text={text}").out
     assert "\x1b" not in out
     assert r"\x1b" in out
