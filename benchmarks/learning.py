@@ -41,7 +41,7 @@ TRUNCATED = "base={0},terminal={0},horizon"
 CASES = {
     "parking": Case("Parking", {}, None, "rollout:lookahead=4", "rollout:base={0}"),
     "linear": Case(
-        "LinearQuadratic", {}, 1000, "rollout", "rollout:base={0},horizon=3,simulations=8"
+        "LinearQuadratic", {}, 500, "rollout", "rollout:base={0},horizon=3,simulations=64"
     ),
     "cruise": Case(
         "CruiseControl", {}, 200, "adaptive-rollout", "rollout:base={0},horizon=3,simulations=8",
@@ -51,7 +51,7 @@ CASES = {
         "SpidersAndFlies", SMALL, None, "multiagent-rollout", "multiagent-rollout:base={0}"
     ),
     "wordle-100": Case(
-        "Wordle", {"answers": WORDS}, None, "rollout", "rollout:base={0}", optimum=None
+        "Wordle", {"answers": WORDS}, None, "rollout", "rollout:base={0}"
     ),
     "spiders": Case(
         "SpidersAndFlies", {}, 100, "multiagent-rollout",

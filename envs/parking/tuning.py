@@ -20,7 +20,7 @@ SETTINGS: Settings = {
         "ent_coef": 0.02,
         "learning_rate": 3e-3,
     },
-    "policy-iteration": {"steps": 1_500_000, "rounds": 15},
+    "policy-iteration": {"steps": 1_500_000, "rounds": 40},
     "ars": {"n_envs": 256, "steps": 10_000_000, "learning_rate": 0.2, "delta_std": 0.3},
 }
 RAW = spaces.Box(0, 1, (BELIEF + 1,), np.float32)

@@ -19,7 +19,7 @@ SETTINGS: Settings = {
         "ent_coef": 0.01,
         "learning_rate": 3e-3,
     },
-    "imitation": {"steps": 500_000},
+    "imitation": {"steps": 500_000, "net_arch": [64, 64]},
 }
 
 
