@@ -68,7 +68,7 @@ def _share_out(
         for first in range(0, len(seeds), size)
     ]
     parallel = joblib.Parallel(
-        min(workers, len(tasks)), return_as="generator_unordered", pre_dispatch="all", batch_size=1
+        min(workers, len(tasks)), return_as="generator_unordered", batch_size=1
     )
     for episodes in parallel(tasks):
         yield from episodes

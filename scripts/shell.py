@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rollahead.core.errors import InputError
+from rollahead.scripts.interrupt import interruptible
 
 EnvName = Annotated[
     str, typer.Argument(metavar="ENV", help="A name from `rollahead list`, or a Gymnasium id.")
@@ -38,7 +39,8 @@ def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # so that no letter is too odd for the terminal
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with interruptible():
+            app()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,6 +1,8 @@
 import json
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -132,3 +134,33 @@ def test_a_command_runs_as_a_script_and_prints_only_json():
     command = [sys.executable, script, "parking", "-a", "base", "--exact", "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["results"][0]["mean_cost"] == pytest.approx(14.3982954)
+
+
+ENDLESS = """
+import numba
+
+@numba.njit("f8(f8)", nogil=True)
+def spin(x):
+    while x >= 0:
+        x = abs(x - 1)
+    return x
+
+def policy(states):
+    print("spinning", flush=True)
+    return spin(1.0)
+"""
+
+
+def test_ctrl_c_ends_a_command_that_is_inside_a_kernel(tmp_path):
+    (tmp_path / "endless.py").write_text(ENDLESS)
+    line = "-P -m rollahead.scripts.main evaluate Parking -a base:policy=endless.py:policy"
+    with subprocess.Popen(
+        [sys.executable, *line.split()], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            assert "spinning\n" in process.stderr
+            time.sleep(0.2)
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(60), process.stderr.read()) == (130, "")
+        finally:
+            process.kill()
