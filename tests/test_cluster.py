@@ -46,7 +46,7 @@ def local_cluster():
         n_workers=1,
         threads_per_worker=2,
         dashboard_address=None,
-        worker_dashboard_address=None,
+        worker_dashboard_address=loopback,
         scheduler_kwargs={"dashboard_address": loopback, "dashboard": False},
     ) as started:
         workers = [pytest.importorskip("psutil").Process(w.pid) for w in started.workers.values()]

@@ -146,5 +146,7 @@ def advance(
     states: States, control: Floats, noise: Floats, rules: Rules
 ) -> tuple[States, float, bool, Floats]:
     """One step of one real episode, with its observation."""
-    after, costs, done = step(states, control[None], disturb(noise[None], rules), rules)
+    after, costs, done = step(
+        states, control.reshape(1, -1), disturb(noise.reshape(1, -1), rules), rules
+    )
     return after, costs[0], done[0], after[0, MEASURED:].copy()

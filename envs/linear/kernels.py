@@ -110,7 +110,9 @@ def advance(
     horizon: int,
 ) -> tuple[States, float, bool, Floats, float]:
     """One step of one real episode whose state is seen, with its observation and violation."""
-    after, costs, done = step(states, control[None], disturb(normals[None], root), rules)
+    after, costs, done = step(
+        states, control.reshape(1, -1), disturb(normals.reshape(1, -1), root), rules
+    )
     observation = after[0].copy()
     observation[-1] /= horizon
     return after, costs[0], done[0], observation, violation(after, limits[0], limits[1])[0]

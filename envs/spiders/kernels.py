@@ -252,6 +252,6 @@ def advance(
     states: States, control: Array, noise: Floats, edge: int
 ) -> tuple[States, bool, Array, Array]:
     """One step of one real episode, with its observation and mask."""
-    after, done = step(states, control[None], fly_moves(noise[None]), edge)
+    after, done = step(states, control.reshape(1, -1), fly_moves(noise.reshape(1, -1)), edge)
     mask = open_moves(after, len(control), edge)[0].view(np.int8)
     return after, done[0], observe(after, len(control), edge)[0], mask
