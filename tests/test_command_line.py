@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -22,6 +23,7 @@ def run(monkeypatch, capsys):
         with pytest.raises(SystemExit) as ending:
             main()
         out, err = capsys.readouterr()
+        err = re.sub("Compiling kernels.*\n", "", err)  # said by whichever test compiles first
         return SimpleNamespace(status=ending.value.code, out=out, err=err)
 
     return run
