@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 from typing import Any
 
 import gymnasium as gym
@@ -77,6 +78,14 @@ def _loaded(option: str, given: Any, model: Model) -> Any:
     names = model.values if option == "terminal" else [*model.policies, *AGENTS]
     is_run = isinstance(given, str | os.PathLike) and given not in names and os.path.isdir(given)  # noqa: PTH112
     predicts = option != "terminal" and hasattr(given, "predict") and not isinstance(given, Agent)
+    if (
+        isinstance(given, str)
+        and not (is_run or given in names)
+        and re.fullmatch(r"\w+(\.\w+)+", given)
+    ):
+        module, _, name = given.rpartition(".")
+        hint = f"{given}:NAME" if name == "py" else f"{module}:{name}"
+        raise InputError(f"{option}={given} is no folder. For a function, write {option}={hint}.")
     if not (is_run or predicts):
         return given
     from .agents.learning import as_policy, as_value

@@ -18,6 +18,12 @@ from .envs.adapter import ModelEnv
 from .registration import ENVIRONMENTS, env_id
 
 GYM_OPTIONS = ("max_episode_steps", "render_mode")
+FILES = {
+    ".json": "LinearQuadratic -e problem",
+    ".tsp": "TravelingSalesman -e instance",
+    ".atsp": "TravelingSalesman -e instance",
+    ".fasta": "RnaFolding -e fasta",
+}
 # The ways in which other people's environments turn down their options.
 REFUSALS = (gym.error.Error, ImportError, AssertionError, LookupError, TypeError, ValueError)
 
@@ -138,6 +144,9 @@ def _full_id(name: str) -> str:
     ids |= {spec.id.lower(): spec.id for spec in specs} | {spec.id: spec.id for spec in specs}
     if found := ids.get(name, ids.get(name.lower())):
         return found
+    for suffix, use in FILES.items():
+        if name.lower().endswith(suffix):
+            raise InputError(f"A file is an option of an environment: write {use}={name}.")
     is_gyms = nearest(name, gym.registry) and not nearest(name, ENVIRONMENTS)
     raise unknown("environment", name, gym.registry if is_gyms else ENVIRONMENTS)
 

@@ -29,7 +29,9 @@ def problem(A: Any, B: Any, Q: Any = None, R: Any = None, discount: float = 1.0)
 
 
 def riccati_operator(p: Riccati, K: Any) -> Any:
-    """F(K) = a²rK / (r + b²K) + q."""
+    """F(K) = a²rK / (r + b²K) + q. In one dimension, K may be a list, as for a plot."""
+    if len(p.A) == 1 and np.ndim(K) == 1:
+        return np.array([riccati_operator(p, each) for each in K])
     return _plain(p.step(_cost(p, K)))
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from .agent import Agent
+from .model import NEGLIGIBLE
 from .stopwatch import Stopwatch
 
 MAX_STEPS = 1_000_000
@@ -32,6 +33,7 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Episode:
             observation, reward, terminated, truncated, info = env.step(decision.action)
             cost -= agent.model.discount**steps * float(reward)
             steps += 1
+            terminated = terminated or agent.model.discount**steps < NEGLIGIBLE
             if decision.notes:
                 notes.update(decision.notes)
             if info.get("violation", 0) > VIOLATION:

@@ -34,8 +34,12 @@ def matrix(name: str, value: Any, rows: int | None = None, columns: int | None =
         is_column = rows not in (None, 1) or (rows is None and columns == 1)
         array = array.reshape((-1, 1) if is_column else (1, -1))
     if array.ndim > 2 or array.shape != (rows or len(array), columns or array.shape[1]):
-        wanted = f"{rows or 'p'}x{columns or 'm'}"
-        raise InputError(f"{name} must be {wanted}, not {'x'.join(map(str, array.shape))}.")
+        lengths = f"have {rows} rows" if rows else f"have {columns} columns"
+        wanted = f"be {rows}x{columns}" if rows and columns else lengths
+        shape = "x".join(map(str, array.shape))
+        raise InputError(
+            f"{name} must {wanted if rows or columns else 'be a matrix'}, not {shape}."
+        )
     return array
 
 
@@ -45,8 +49,11 @@ def square(name: str, value: Any) -> Floats:
 
 
 def symmetric(name: str, value: Any, size: int, *, definite: bool = False) -> Floats:
-    """A positive semidefinite matrix, or a positive definite one."""
-    array = matrix(name, value, size, size)
+    """A positive semidefinite matrix, or a definite one. A number or a list is its diagonal."""
+    array = numbers(name, value)
+    array = matrix(
+        name, array if array.ndim > 1 else np.diag(vector(name, array, size)), size, size
+    )
     if abs(array - array.T).max() > 1e-8 * abs(array).max():
         raise InputError(f"{name} must be symmetric.")
     array = (array + array.T) / 2

@@ -13,6 +13,8 @@ from .spaces import as_control, mask_shape, parse_numbers
 from .types import Array, Controls, Disturbances, Floats, Ints, Keys, Mask, Policy, States, Value
 from .vetting import vetted_policy, vetted_value
 
+NEGLIGIBLE = 1e-9  # discounted play stops once the weight of its costs is below this
+
 
 class Model(ABC):
     """A problem as planners see it.

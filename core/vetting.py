@@ -36,7 +36,7 @@ class _VettedPolicy:
     def __call__(self, states: States) -> Controls:
         """A continuous control is clipped to its bounds."""
         space = self.space
-        given = _numbers("A policy", self.policy(states), (len(states), *space.shape))
+        given = _ask("A policy", self.policy, states, space.shape)
         if isinstance(space, spaces.Box):
             return given.astype(np.float64).clip(space.low, space.high)
         valid = (given >= 0) & (given < (space.nvec if space.shape else space.n))
@@ -50,14 +50,21 @@ class _VettedValue:
     value: Value
 
     def __call__(self, states: States) -> Floats:
+        return _ask("A terminal value", self._costs, states, ()).astype(np.float64, copy=False)
+
+    def _costs(self, states: States) -> Floats:
         costs = self.value(states)
-        costs = np.full(len(states), costs) if np.isscalar(costs) else costs
-        return _numbers("A terminal value", costs, (len(states),)).astype(np.float64, copy=False)
+        return np.full(len(states), costs) if np.isscalar(costs) else costs
 
 
-def _numbers(source: str, given: Any, shape: tuple[int, ...]) -> Array:
+def _ask(source: str, function: Policy | Value, states: States, each: tuple[int, ...]) -> Array:
     """Where each state has one number, a column and a flat array are the same."""
-    array = np.asarray(given)
+    try:
+        given = function(states)
+    except Exception as error:
+        error.add_note(f"{source} takes a batch of states, here of shape {states.shape}.")
+        raise
+    array, shape = np.asarray(given), (len(states), *each)
     if array.shape[:1] == shape[:1] and array.size == math.prod(shape) == shape[0]:
         array = array.reshape(shape)
     if array.shape != shape or array.dtype.kind not in "biuf":

@@ -110,7 +110,7 @@ def _estimate(mean: float, ci95: float, *, exact: bool) -> str:
     """A sampled mean is shown to the interval's second digit."""
     if exact:
         return f"{mean:.7f}"
-    if not 0 < ci95 < math.inf:
+    if not 1e-12 * abs(mean) < ci95 < math.inf:  # less is rounding
         return f"{mean:.6g}"
     digits = max(0, 1 - math.floor(math.log10(ci95)))
     return f"{mean:.{digits}f} ± {ci95:.{digits}f}"

@@ -122,6 +122,8 @@ def test_list_names_everything(run):
         ("parking -e max_episode_steps=x", "max_episode_steps"),
         ("parking -e id=1", "id"),
         ("a:b:c", "a:b:c"),
+        ("plant.json", "LinearQuadratic -e problem=plant.json"),
+        ("parking -a rollout:base=mine.policy", "base=mine:policy"),
         ("parking -a rollout:base=rolout", "Did you mean 'rollout'"),
     ],
 )

@@ -110,3 +110,15 @@ def test_a_wrapped_observation_is_refused():
 def test_a_wrapper_that_the_model_knows_nothing_of_is_refused(wrap, cause):
     with pytest.raises(rollahead.InputError, match=cause):
         rollahead.make_agent("rollout", wrap(make("Parking")))
+
+
+def test_a_discounted_problem_that_never_ends_is_played_until_nothing_is_left_to_pay():
+    class Rent:
+        start, controls, discount = 0, ["pay"], 0.9
+
+        def step(self, state, control, w):
+            return state, 1, False
+
+    env = rollahead.ModelEnv(rollahead.lift(Rent()))
+    result = rollahead.evaluate(env, rollahead.make_agent("base", env), 2, log=(log := {}))
+    assert (result.mean_cost, result.cut_off, log[0].steps) == (pytest.approx(10), 0, 197)

@@ -149,7 +149,7 @@ def test_the_presets_match_the_public_problems(data, name):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (CART | {"B": [1, 2, 3]}, "B must be 2x"),
+        (CART | {"B": [1, 2, 3]}, "B must have 2 rows"),
         ({"A": [[1, 2]], "B": 1}, "A must be 1x1"),
         ({"A": [[1, 2], [3]], "B": 1}, "rows of A"),
         (CART | {"Q": [[1, 0], [0, -1]]}, "Q must be positive semidefinite"),
@@ -160,7 +160,7 @@ def test_the_presets_match_the_public_problems(data, name):
         ({"Q": "one"}, "Q must hold numbers"),
         ({"control_min": 2}, "control_min must lie below control_max"),
         (CART | {"x0": [1, 2, 3]}, "x0 must have 2 entries"),
-        (CART | {"C": [[1, 0, 0]]}, "C must be"),
+        (CART | {"C": [[1, 0, 0]]}, "C must have 2 columns"),
         ({"problem": "mases"}, "masses"),
         ({"problem": "missing.json"}, "missing.json"),
     ],
@@ -193,3 +193,9 @@ def test_an_action_outside_the_space_is_refused(action):
     env.reset()
     with pytest.raises(InputError, match="outside the action space"):
         env.step(action)
+
+
+def test_a_number_or_a_list_is_the_diagonal_of_a_cost_or_a_covariance():
+    problem = LinearQuadratic(A=np.eye(2) / 2, B=[1, 1], Q=[10, 1], noise_cov=0.01).linear
+    assert problem.riccati.Q.tolist() == [[10, 0], [0, 1]]
+    assert problem.noise_cov.tolist() == [[0.01, 0], [0, 0.01]]

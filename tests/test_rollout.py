@@ -255,3 +255,8 @@ def test_a_batch_policy_may_return_its_controls_in_any_plain_form(form):
 def test_a_terminal_value_that_returns_no_costs_is_refused(terminal):
     with pytest.raises(rollahead.InputError, match="A terminal value"):
         first_decision(make("Parking"), "rollout", horizon=0, terminal=terminal)
+
+
+def test_a_policy_for_one_state_is_told_that_it_gets_a_batch():
+    with pytest.raises(TypeError, match="takes a batch of states"):
+        first_decision(make("Parking"), "base", policy=lambda state: round(state[0]))

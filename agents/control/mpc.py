@@ -53,7 +53,9 @@ class Mpc(PolicyAgent):
         self.terminal = checks.choice("terminal", "none" if terminal is None else terminal, ENDINGS)
         self.on_infeasible = checks.choice("on_infeasible", on_infeasible, ("minimize", "raise"))
         if self.terminal != "rollout" and (base is not None or horizon is not None):
-            raise InputError("base and horizon belong to terminal=rollout.")
+            raise InputError(
+                "base and horizon belong to terminal=rollout. The length of the plan is lookahead."
+            )
         self._planner = Planner(self.problem, self.lookahead, self._ending(base, horizon))
         self._size, self._target = len(self.problem.target), b""
         space = cast(spaces.Box, model.control_space)
@@ -117,7 +119,8 @@ class Mpc(PolicyAgent):
 
     def _aim(self, target: Any) -> None:
         wanted = self.problem.target if target is None else matrices.numbers("target", target)
-        if wanted.ndim == 2 or (self._size == 1 and wanted.size > 1):
+        is_column = wanted.shape == (self._size, 1)
+        if (wanted.ndim == 2 and not is_column) or (self._size == 1 and wanted.size > 1):
             wanted = matrices.matrix("target", wanted, columns=self._size)
         else:
             wanted = matrices.vector("target", wanted, self._size)

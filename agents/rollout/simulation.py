@@ -9,12 +9,11 @@ from ...core import noise
 from ...core.batches import chunks
 from ...core.deliberation import check_time, note
 from ...core.discrete import Heuristic
-from ...core.model import Model
+from ...core.model import NEGLIGIBLE, Model
 from ...core.policy import RandomPolicy, Simulates
 from ...core.types import Controls, Floats, Policy, States, Streams, Value
 from .threads import share_out
 
-NEGLIGIBLE = 1e-9  # a discounted simulation stops once the weight of its costs is below this
 THREAD_WORK = 50_000  # simulations times state size, below which a thread costs more than it saves
 
 

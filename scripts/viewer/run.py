@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from rollahead import Agent, Decision, InputError, ModelEnv, make_agent
 from rollahead.core.episodes import MAX_STEPS
-from rollahead.core.model import Observer
+from rollahead.core.model import NEGLIGIBLE, Observer
 from rollahead.core.types import Array, States
 from rollahead.environments import line_up_of, make_env
 
@@ -48,7 +48,8 @@ class Run:
         self.observation, reward, terminated, truncated, _ = self.env.step(action)
         weight = self.agent.model.discount ** len(self.steps)
         self.steps.append(Step(action, self.cost - weight * float(reward)))
-        self.done = terminated or truncated or len(self.steps) == MAX_STEPS
+        spent = self.agent.model.discount ** len(self.steps) < NEGLIGIBLE
+        self.done = terminated or truncated or spent or len(self.steps) == MAX_STEPS
         self.cut_off = self.done and not terminated
 
 
