@@ -31,7 +31,8 @@ class Coding:
 
     def inputs(self, observations: Array) -> Array:
         x = flatten(self.observation_space, observations)
-        return _standardise(x.astype(np.float64), self.input_centre, self.input_spread)
+        x = x if x.itemsize >= 4 else x.astype(np.float32)  # Numba has no half precision
+        return _standardise(x, self.input_centre, self.input_spread)
 
     def controls(self, outputs: Array, legal: Mask | None = None) -> Controls:
         """The mean of a continuous control; otherwise the likeliest choice."""
@@ -78,7 +79,7 @@ class Coding:
 
 
 @kernel
-def _standardise(x: Floats, centre: Floats, spread: Floats) -> Array:
+def _standardise(x: Array, centre: Floats, spread: Floats) -> Array:
     if not x.shape[1] == len(centre) == len(spread):
         raise ValueError("the scaling does not fit the observations")
     inputs = np.empty(x.shape, np.float32)

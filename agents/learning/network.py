@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, takewhile
 from typing import NamedTuple, Self
 
@@ -18,11 +19,6 @@ class Layer(NamedTuple):
     weight: Array
     """(inputs, outputs)."""
     bias: Array
-
-    def __call__(self, x: Array) -> Array:
-        y = x.dot(self.weight)
-        y += self.bias[None]  # equal shapes are quickest, and a single row is common
-        return y
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +39,17 @@ class Network:
         if self.lstm is not None:
             assert memory is not None
             x = _remember(self.lstm, x, memory)
-        for layer in self.layers[:-1]:
-            x = layer(x)
-            x = np.tanh(x, x) if self.activation == "tanh" else np.maximum(x, ZERO, out=x)
-        return self.layers[-1](x)
+        for place, (weight, bias) in enumerate(self._layers):
+            if place:
+                x = np.tanh(x, x) if self.activation == "tanh" else np.maximum(x, ZERO, out=x)
+            x = x.dot(weight)
+            x += bias
+        return x
+
+    @cached_property
+    def _layers(self) -> list[tuple[Array, Array]]:
+        """With each bias as a row: equal shapes add quickest, and a batch of one is common."""
+        return [(weight, bias[None]) for weight, bias in self.layers]
 
     def blank_memory(self, rows: int) -> Array:
         """The LSTM's output and cell, before an episode: (rows, 2, size)."""
@@ -75,7 +78,7 @@ class Network:
 
 def _remember(lstm: Layer, x: Array, memory: Array) -> Array:
     output, cell = memory[:, 0], memory[:, 1]
-    admit, keep, news, show = np.hsplit(lstm(np.hstack([x, output])), 4)
+    admit, keep, news, show = np.hsplit(np.hstack([x, output]) @ lstm.weight + lstm.bias, 4)
     cell[:] = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(news)
     output[:] = _sigmoid(show) * np.tanh(cell)
     return output

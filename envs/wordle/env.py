@@ -118,7 +118,7 @@ class WordleEnv(ProblemEnv[Wordle]):
             return super()._advance(control)
         feedback = lexicon.table.item(self._truth.item(), control)
         states, cost, done, observation, mask = kernels.advance(
-            self._states, control, feedback, model.layout, lexicon.letters, lexicon.placed,
+            self._states, control, feedback, model.layout[:], lexicon.letters, lexicon.placed,
             lexicon.at_least, model.penalty,
         )  # fmt: skip
         info = {"action_mask": mask, "feedback": lexicon.colours(feedback)}

@@ -343,13 +343,17 @@ def advance(
     states: States,
     guess: int,
     feedback: int,
-    at: Layout,
+    layout: tuple[int, ...],
     letters: Array,
     placed: Array,
     at_least: Array,
     penalty: float,
 ) -> tuple[States, float, bool, Array, Array]:
-    """One step of one real episode in easy mode, with its observation and mask."""
+    """One step of one real episode in easy mode, with its observation and mask.
+
+    Numba takes a plain tuple faster than a named one.
+    """
+    at = Layout(*layout)
     guesses, w, legal = np.full(1, guess), np.full(1, feedback), np.ones(1, np.bool_)
     after, costs, done = step(states, guesses, w, legal, at, letters, placed, at_least, penalty)
     return after, costs[0], done[0], observe(after, at)[0], np.ones(letters.shape[1], np.int8)

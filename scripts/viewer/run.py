@@ -48,8 +48,8 @@ class Run:
         self.observation, reward, terminated, truncated, _ = self.env.step(action)
         weight = self.agent.model.discount ** len(self.steps)
         self.steps.append(Step(action, self.cost - weight * float(reward)))
-        spent = self.agent.model.discount ** len(self.steps) < NEGLIGIBLE
-        self.done = terminated or truncated or spent or len(self.steps) == MAX_STEPS
+        terminated = terminated or weight * self.agent.model.discount < NEGLIGIBLE
+        self.done = terminated or truncated or len(self.steps) == MAX_STEPS
         self.cut_off = self.done and not terminated
 
 
