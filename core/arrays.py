@@ -82,11 +82,8 @@ class ArrayModel(FiniteModel):
     def step(
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
-        return (
-            w.astype(np.int64),
-            self.costs[states, controls],
-            self.is_terminal[w] | ~self._legal[states, controls],
-        )
+        costs = self.costs.take(states * self._width + controls)
+        return w.astype(np.int64), costs, self.is_terminal.take(w) | (costs == np.inf)
 
     def state_of(self, observations: Array) -> States:
         if ((observations < 0) | (observations >= len(self.costs))).any():
@@ -105,9 +102,10 @@ class ArrayModel(FiniteModel):
             )
         matrix = sparse.csr_array(transitions.reshape(count * width, count), dtype=float, copy=True)
         ignored = (~self._legal | self.is_terminal[:, None]).ravel()
-        matrix.data[np.repeat(ignored, np.diff(matrix.indptr))] = 0
-        rows = np.flatnonzero(ignored)
-        matrix += sparse.csr_array((np.ones(len(rows)), (rows, rows // width)), matrix.shape)
+        if len(rows := np.flatnonzero(ignored)):
+            matrix.data[np.repeat(ignored, np.diff(matrix.indptr))] = 0
+            matrix += sparse.csr_array((np.ones(len(rows)), (rows, rows // width)), matrix.shape)
+        matrix.sum_duplicates()
         matrix.eliminate_zeros()
         sums = matrix.sum(axis=1)
         faulty = ~(abs(sums - 1) <= 1e-6)  # loose enough for single precision

@@ -130,17 +130,13 @@ def keep_closed(firsts: Ints, bounds: Ints, targets: Ints, usable: Mask) -> Mask
 def pick_rows(
     bounds: Ints, targets: Ints, weights: Floats, rows: Ints
 ) -> tuple[Ints, Ints, Floats]:
-    one, size = np.uint64(1), np.uint64(0)
     ends = np.zeros(len(rows) + 1, np.uint32)
-    for place in range(len(rows)):
-        size += np.uint64(bounds[rows[place] + np.uint32(1)] - bounds[rows[place]])
-        ends[place + 1] = size
-    picked, shares, size = np.empty(size, np.uint32), np.empty(size), np.uint64(0)
+    for place, row in enumerate(rows):
+        ends[place + 1] = ends[place] + bounds[row + 1] - bounds[row]
+    picked, shares, size = np.empty(ends[-1], np.uint32), np.empty(ends[-1]), 0
     for row in rows:
-        edge, last = np.uint64(bounds[row]), np.uint64(bounds[row + np.uint32(1)])
-        while edge < last:  # quicker than a `range` on short rows
-            picked[size], shares[size] = targets[edge], weights[edge]
-            size, edge = size + one, edge + one
+        for edge in range(bounds[row], bounds[row + 1]):
+            picked[size], shares[size], size = targets[edge], weights[edge], size + 1
     return ends, picked, shares
 
 
