@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 import rollahead
+from rollahead.agents.search.candidates import Candidates
 from rollahead.agents.search.forward import incremental_rollout, iterative_deepening
 from rollahead.agents.search.graph import Graph
 from rollahead.core.policy_cost import PolicyCost
@@ -70,7 +71,7 @@ def searches(model) -> dict[str, float]:
     greedy_cost = PolicyCost(model, greedy, model.key)
 
     def path_cost(value, search, *arguments) -> float:
-        graph = Graph(model, np.arange(model.source.size), start, value, greedy)
+        graph = Graph(Candidates(model, np.arange(model.source.size), greedy), start, value)
         return graph.plan(deque(search(graph, model.length, *arguments), 1)[0]).cost
 
     costs = {"optimal": optimum(model)[0], "base": greedy_cost(start)[0]}

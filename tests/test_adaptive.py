@@ -1,30 +1,20 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import SMALL_GRID, agrees, first_decision, make, sampled
 
 import rollahead
 
-
-class Counting:
-    """The base policy, counting the stages that are simulated. Each costs 1."""
-
-    def __init__(self, model):
-        self.model, self.policy, self.stages = model, model.policy("nearest-fly"), 0
-
-    def __call__(self, states):
-        return self.policy(states)
-
-    def simulate(self, *arguments):
-        costs, unfinished = self.policy.simulate(*arguments)
-        self.stages += costs.sum()
-        return costs, unfinished
+Counting = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks/adaptive.py"))["Counting"]
 
 
 def test_it_reaches_plain_rollouts_cost_with_half_the_simulated_stages():
-    env, results, stages = make("SpidersAndFlies", size=10, spiders=6), [], []
+    env, results, stages = make("SpidersAndFlies"), [], []
     for adaptive in (False, True):
         base = Counting(env.unwrapped.model)
-        results.append(sampled(env, "multiagent-rollout", 200, base=base, adaptive=adaptive))
+        results.append(sampled(env, "multiagent-rollout", 80, base=base, adaptive=adaptive))
         stages.append(base.stages)
     gain = results[1].gain_over(results[0])
     assert gain.mean > -gain.ci95

@@ -1,6 +1,8 @@
 """Adaptive sampling: drop the controls that are clearly worse, and simulate the close ones more."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,44 +14,45 @@ from .contract import TIE, Comparison
 from .sampled import Sampled, merge
 
 LEAST, MOST = 8, 128  # simulations in the first heat
-HEATS = 3
+HEATS = 2
 CLEARLY = 1.5  # standard errors of the paired difference
 
 
 @dataclass(frozen=True)
 class Adaptive(Sampled):
-    """Heats on an eighth, a quarter and a half of the simulations. The rest is for the survivors.
+    """Heats on a quarter and a half of the simulations. The rest is for the survivors.
 
     The first control, the base policy's, is never dropped. So another replaces it only on the
-    evidence of all the simulations.
+    evidence of all the simulations. Each race starts on other simulations than the last, so that
+    a rare gain which one agent's heat misses can show in the next agent's.
     """
+
+    _races: Iterator[int] = field(default_factory=itertools.count, init=False, compare=False)
 
     def race(
         self, states: States, controls: Controls, tried: Mask, first_q: Floats | None
     ) -> Comparison:
         first = min(max(self.simulations >> HEATS, LEAST), MOST)
         ends = [first << heat for heat in range(HEATS) if first << heat < self.simulations]
-        costs = np.empty((*tried.shape, max(ends, default=0)))
+        window = min(self.simulations, first << HEATS)
+        order = np.roll(noise.streams(self.seed, 0, window), -first * next(self._races))
+        costs = np.empty((*tried.shape, window))
         racing, gaps, errors = tried.copy(), np.zeros(tried.shape), np.zeros(tried.shape)
-        for begin, end in zip([0, *ends], ends, strict=False):
-            racing[:, 0] = tried[:, 0] | racing[:, 1:].any(axis=1)
-            if not racing.any():
-                break
+        for begin, end in zip([0, *ends], [*ends, window], strict=True):
+            racing[:, 0] = tried[:, 0] | (racing[:, 1:].any(axis=1) & (end < window))
             rows, columns = racing.nonzero()
-            streams = noise.streams(self.seed, begin, end - begin)
             starts, firsts = states[rows], controls[rows, columns]
-            for part in chunks(starts, len(streams)):
-                played = self.simulator.costs(starts[part], firsts[part], streams)
+            for part in chunks(starts, end - begin):
+                played = self.simulator.costs(starts[part], firsts[part], order[begin:end])
                 costs[rows[part], columns[part], begin:end] = played
-            _drop_losers(costs, end, racing, gaps, errors)
+            if end < window:
+                _drop_losers(costs, end, racing, gaps, errors)
 
-        racing[:, 0], q = tried[:, 0], np.full(tried.shape, np.inf)
+        q = np.full(tried.shape, np.inf)
         if (at := racing.nonzero())[0].size:
             means, squares = np.zeros((2, len(at[0])))
-            if ends:
-                merge(means, squares, 0, costs[at])
-            done = costs.shape[2]
-            q[at], errors[at] = self.finish(states[at[0]], controls[at], means, squares, done)
+            merge(means, squares, 0, costs[at])
+            q[at], errors[at] = self.finish(states[at[0]], controls[at], means, squares, window)
         if first_q is not None:
             q[:, 0] = first_q
         # A dropped control gets its gap to the first one, and can never come out best.
