@@ -78,7 +78,7 @@ def searches(model) -> dict[str, float]:
     costs["rollout"] = cost_of(model, decisions(model, "rollout"))[0]
     for delta in (0, 0.1, 1):
         costs[f"incremental, δ={delta}"] = path_cost(greedy_cost, incremental_rollout, delta, 10**6)
-    for width in (2, 5):
+    for width in (5, 50):
         nothing = lambda states: np.zeros(len(states))  # noqa: E731
         costs[f"beam of {width}"] = path_cost(nothing, iterative_deepening, np.inf, width)
     return costs

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .batches import row_keys
+from .errors import InputError
 from .model import Constrained, FiniteModel, Outcomes
 from .types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 
@@ -70,6 +71,10 @@ class Heuristic(ABC):
 
     def key(self, states: States) -> Keys:
         return row_keys(states)
+
+    def check_complete(self, done: Mask) -> None:
+        if not done.all():
+            raise InputError(f"{type(self).__name__} left a solution incomplete.")
 
     def _on_own_path(self, state: Array) -> int:
         start, taken = self.model.history(state)

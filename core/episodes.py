@@ -22,6 +22,11 @@ class Episode(NamedTuple):
     notes: Counter[str]
 
 
+def has_faded(weight: float, reward: float, cost: float) -> bool:
+    """Whether the discount leaves nothing to pay. A diverging system's costs can outgrow it."""
+    return weight < NEGLIGIBLE and weight * abs(reward) <= NEGLIGIBLE * abs(cost)
+
+
 def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Episode:
     observation, _ = env.reset(seed=seed)
     agent.reset(seed)
@@ -31,9 +36,9 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Episode:
         while not (terminated or truncated or steps == MAX_STEPS):
             decision = watch.timed(agent.decide, observation)
             observation, reward, terminated, truncated, info = env.step(decision.action)
-            cost -= agent.model.discount**steps * float(reward)
-            steps += 1
-            terminated = terminated or agent.model.discount**steps < NEGLIGIBLE
+            weight, steps = agent.model.discount**steps, steps + 1
+            cost -= weight * float(reward)
+            terminated = terminated or has_faded(weight, float(reward), cost)
             if decision.notes:
                 notes.update(decision.notes)
             if info.get("violation", 0) > VIOLATION:

@@ -121,4 +121,10 @@ def test_a_discounted_problem_that_never_ends_is_played_until_nothing_is_left_to
 
     env = rollahead.ModelEnv(rollahead.lift(Rent()))
     result = rollahead.evaluate(env, rollahead.make_agent("base", env), 2, log=(log := {}))
-    assert (result.mean_cost, result.cut_off, log[0].steps) == (pytest.approx(10), 0, 197)
+    assert (result.mean_cost, result.cut_off, log[0].steps) == (pytest.approx(10), 0, 198)
+
+
+def test_costs_that_outgrow_the_discount_are_counted_to_the_end():
+    env = make("LinearQuadratic", A=1.5, B=1, x0=1, discount=0.5, horizon=50)
+    result = rollahead.evaluate(env, rollahead.make_agent("base:policy=zero", env), 1)
+    assert result.mean_cost == pytest.approx(sum(1.125**stage for stage in range(51)))

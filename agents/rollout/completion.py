@@ -67,8 +67,7 @@ class AllAtOnce:
         model, plans = self.rules.model, self.heuristic.complete(states)
         assert isinstance(model, DiscreteProblem)
         ends, costs, done = model.play(states, plans)
-        if not done.all():
-            raise InputError(f"{type(self.heuristic).__name__} left a solution incomplete.")
+        self.heuristic.check_complete(done)
         return self.rules.trajectories([plan[plan >= 0] for plan in plans], ends, costs)
 
 

@@ -77,7 +77,9 @@ class Simulator:
             last = np.arange(len(plans)), np.count_nonzero(plans >= 0, axis=1) - 1
             finals, plans[last] = plans[last], -1
             nearly, so_far, _ = heuristic.model.play(states[part], plans)
-            costs[part] = so_far + self.model.step(nearly, finals, np.empty((len(plans), 0)))[1]
+            _, rest, done = self.model.step(nearly, finals, np.empty((len(plans), 0)))
+            heuristic.check_complete(done)
+            costs[part] = so_far + rest
         return costs
 
     def _controls(self, stage: int, states: States, streams: Streams) -> Controls:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from rollahead import Agent, Decision, InputError, ModelEnv, make_agent
-from rollahead.core.episodes import MAX_STEPS
-from rollahead.core.model import NEGLIGIBLE, Observer
+from rollahead.core.episodes import MAX_STEPS, has_faded
+from rollahead.core.model import Observer
 from rollahead.core.types import Array, States
 from rollahead.environments import line_up_of, make_env
 
@@ -48,7 +48,7 @@ class Run:
         self.observation, reward, terminated, truncated, _ = self.env.step(action)
         weight = self.agent.model.discount ** len(self.steps)
         self.steps.append(Step(action, self.cost - weight * float(reward)))
-        terminated = terminated or weight * self.agent.model.discount < NEGLIGIBLE
+        terminated = terminated or has_faded(weight, float(reward), self.cost)
         self.done = terminated or truncated or len(self.steps) == MAX_STEPS
         self.cut_off = self.done and not terminated
 
