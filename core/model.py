@@ -37,6 +37,8 @@ class Model(ABC):
     """Approximations of the cost-to-go by name, for use as terminal values."""
     shortlist: int | None = None
     """How many controls rollout compares by default; None for all."""
+    wide_dtype: type | None = None
+    """The type in which users' functions get states whose own would overflow in arithmetic."""
     privileged = False
     """Whether a state may hold more than the observations reveal, as a copied simulator's does."""
 
@@ -94,13 +96,13 @@ class Model(ABC):
         """The batch policy that a name or a function stands for."""
         if not callable(policy):
             policy = self.policies[checks.choice("base policy", policy, self.policies)]
-        return vetted_policy(policy, self.control_space)
+        return vetted_policy(policy, self.control_space, self.wide_dtype)
 
     def value(self, value: str | Value) -> Value:
         """The batch value function that a name or a function stands for."""
         if not callable(value):
             value = self.values[checks.choice("terminal value", value, self.values)]
-        return vetted_value(value)
+        return vetted_value(value, self.wide_dtype)
 
 
 class Observer(Protocol):

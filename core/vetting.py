@@ -11,32 +11,44 @@ from gymnasium import spaces
 from .errors import InputError
 from .types import Array, Controls, Floats, Policy, States, Value
 
-ABILITIES = ("best", "simulate", "complete", "decide", "key")  # which a wrapper would hide
+ABILITIES = (
+    "best",
+    "simulate",
+    "model",
+    "key",
+)  # those of `core.policy`, which a wrapper passes on
 
 
 def is_ours(function: object) -> bool:
     return str(getattr(function, "__module__", "")).startswith("rollahead.")
 
 
-def vetted_policy(policy: Policy, space: spaces.Space[Any]) -> Policy:
-    if is_ours(policy) or any(hasattr(policy, each) for each in ABILITIES):
+def vetted_policy(policy: Policy, space: spaces.Space[Any], dtype: type | None) -> Policy:
+    """Agents and heuristics have contracts of their own."""
+    if is_ours(policy) or hasattr(policy, "decide") or hasattr(policy, "complete"):
         return policy
-    return _VettedPolicy(policy, space)
+    return _VettedPolicy(policy, space, dtype)
 
 
-def vetted_value(value: Value) -> Value:
-    return value if is_ours(value) else _VettedValue(value)
+def vetted_value(value: Value, dtype: type | None) -> Value:
+    return value if is_ours(value) else _VettedValue(value, dtype)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _VettedPolicy:
     policy: Policy
     space: Any
+    dtype: type | None
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            {x: getattr(self.policy, x) for x in ABILITIES if hasattr(self.policy, x)}
+        )
 
     def __call__(self, states: States) -> Controls:
         """A continuous control is clipped to its bounds."""
         space = self.space
-        given = _ask("A policy", self.policy, states, space.shape)
+        given = _ask("A policy", self.policy, np.asarray(states, self.dtype), space.shape)
         if isinstance(space, spaces.Box):
             return given.astype(np.float64).clip(space.low, space.high)
         valid = (given >= 0) & (given < (space.nvec if space.shape else space.n))
@@ -48,12 +60,13 @@ class _VettedPolicy:
 @dataclass(frozen=True, eq=False)
 class _VettedValue:
     value: Value
+    dtype: type | None
 
     def __call__(self, states: States) -> Floats:
         return _ask("A terminal value", self._costs, states, ()).astype(np.float64, copy=False)
 
     def _costs(self, states: States) -> Floats:
-        costs = self.value(states)
+        costs = self.value(np.asarray(states, self.dtype))
         return np.full(len(states), costs) if np.isscalar(costs) else costs
 
 

@@ -260,3 +260,15 @@ def test_a_terminal_value_that_returns_no_costs_is_refused(terminal):
 def test_a_policy_for_one_state_is_told_that_it_gets_a_batch():
     with pytest.raises(TypeError, match="takes a batch of states"):
         first_decision(make("Parking"), "base", policy=lambda state: round(state[0]))
+
+
+def test_a_policy_that_ranks_keeps_its_shortlist_and_is_still_checked():
+    def policy(states):
+        return np.full(len(states), control)
+
+    policy.best, control = lambda states, count: np.full((len(states), count), 2), 1
+    decision = first_decision(make("Parking"), "rollout", base=policy, shortlist=1)
+    assert decision.controls.tolist() == [1, 2]
+    control = 7
+    with pytest.raises(rollahead.InputError, match="control 7"):
+        first_decision(make("Parking"), "rollout", base=policy, shortlist=1)

@@ -166,3 +166,15 @@ def test_terminal_value_is_the_distance_of_the_farthest_fly():
 def test_moves_can_be_typed_by_name_or_number(text):
     model = rollahead.SpidersAndFlies(spiders=2)
     assert model.describe(model.parse_control(text)) == "up, left"
+
+
+def test_a_users_policy_can_subtract_coordinates_and_call_the_built_in_one():
+    env = make("SpidersAndFlies", size=4, spiders=2, flies=2, start="random")
+    model, gaps = env.unwrapped.model, []
+
+    def policy(states):
+        gaps.append((states[:, 0] - states[:, 2]).min())
+        return model.policies["nearest-fly"](states)
+
+    assert exact_cost(env, "base", policy=policy) == pytest.approx(2.9910450)
+    assert min(gaps) == -3

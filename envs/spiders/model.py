@@ -30,6 +30,8 @@ class SpidersAndFlies(FiniteModel):
     A control is each spider's move, and w is each fly's, as an index into `MOVES`.
     """
 
+    wide_dtype = np.int64
+
     def __init__(
         self, size: int = 20, spiders: int = 15, flies: int = 3, start: str = "corner"
     ) -> None:
@@ -71,7 +73,7 @@ class SpidersAndFlies(FiniteModel):
 
     def legal(self, states: States) -> Mask:
         """A move into a wall is masked, because it is the same as staying."""
-        return kernels.open_moves(states, self.spiders, self.edge)
+        return kernels.open_moves(self.narrow(states), self.spiders, self.edge)
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
         return kernels.fly_moves(noise)
@@ -89,12 +91,12 @@ class SpidersAndFlies(FiniteModel):
     def step(
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
-        after, done = kernels.step(states, controls, w, self.edge)
+        after, done = kernels.step(self.narrow(states), controls, w, self.edge)
         return after, np.ones(len(states)), done
 
     def observe(self, states: States) -> Array:
         """All coordinates scaled to [0, 1], a caught fly's as 0, then a 1 for each free fly."""
-        return kernels.observe(states, self.spiders, self.edge)
+        return kernels.observe(self.narrow(states), self.spiders, self.edge)
 
     def state_of(self, observations: Array) -> States:
         states = np.empty((len(observations), 2 * (self.spiders + self.flies)), self.dtype)
@@ -119,6 +121,10 @@ class SpidersAndFlies(FiniteModel):
     def free(self, states: States) -> Mask:
         """Which flies are still free: (batch, flies)."""
         return states[:, 2 * self.spiders :: 2] <= self.edge
+
+    def narrow(self, states: States) -> States:
+        """In the kernels' type, for states that come back from a user's function."""
+        return states.astype(self.dtype, copy=False)
 
     def _open_cells(self) -> tuple[range, int]:
         """The cells on which pieces start at random, and how many pieces do."""

@@ -19,7 +19,7 @@ class NearestFly:
     model: "SpidersAndFlies"
 
     def __call__(self, states: States) -> Controls:
-        return kernels.chase(states, self.model.spiders, self.model.edge)
+        return kernels.chase(self.model.narrow(states), self.model.spiders, self.model.edge)
 
 
 class CompiledNearestFly(NearestFly):
