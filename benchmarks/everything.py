@@ -65,8 +65,9 @@ def through_act(env, agent) -> int:
     return stages
 
 
-def in_python(env, name: str, results) -> None:
+def in_python(env_name: str, options: dict, name: str, results) -> None:
     """Sends milliseconds: to make the agent, then for a stage of `act` and of `evaluate`."""
+    env = make_env(env_name, options)
     try:
         rollahead.make_agent(name, env)
     except rollahead.TooLargeError as error:
@@ -101,17 +102,11 @@ def on_command_line(env_name: str, options: dict, name: str, limit: float) -> tu
     return np.nan if status else time.perf_counter() - start, megabytes
 
 
-def play(env_name: str, options: dict, name: str, results) -> None:
-    in_python(make_env(env_name, options), name, results)
-
-
 def row(env_name: str, options: dict, name: str, limit: float) -> str | None:
     options, fork = options | {"max_episode_steps": STAGES}, multiprocessing.get_context("fork")
     mine, theirs = fork.Pipe()
-    start, child = (
-        time.perf_counter(),
-        fork.Process(None, play, None, (env_name, options, name, theirs)),
-    )
+    child = fork.Process(target=in_python, args=(env_name, options, name, theirs))
+    start = time.perf_counter()
     child.start()
     theirs.close()
     answer = mine.recv() if mine.poll(3 * limit) else f"Takes over {limit:g} s."

@@ -13,11 +13,11 @@ from .types import Controls, Mask, States
 MAX_JOINT_CONTROLS = 20_000
 
 
-def all_controls(model: Model) -> Controls:
-    """Every control. Refuses if they are continuous, or if a joint control has too many."""
+def count_controls(model: Model) -> int:
+    """How many there are. Refuses if they are continuous, or if a joint control has too many."""
     space = model.control_space
     if not isinstance(space, spaces.MultiDiscrete):
-        return np.arange(mask_shape(space)[0])
+        return mask_shape(space)[0]
     count = math.prod(space.nvec.tolist())
     if count > MAX_JOINT_CONTROLS:
         raise TooLargeError(
@@ -25,7 +25,14 @@ def all_controls(model: Model) -> Controls:
             f"and the limit for listing them is {MAX_JOINT_CONTROLS:,}. Use multiagent-rollout or "
             "unfold(model), which choose for one agent at a time."
         )
-    return np.array(list(np.ndindex(*space.nvec)))
+    return count
+
+
+def all_controls(model: Model) -> Controls:
+    count, space = count_controls(model), model.control_space
+    if isinstance(space, spaces.MultiDiscrete):
+        return np.array(list(np.ndindex(*space.nvec)))
+    return np.arange(count)
 
 
 def legal_among(model: Model, states: States, controls: Controls) -> Mask:

@@ -34,13 +34,17 @@ def matrix(name: str, value: Any, rows: int | None = None, columns: int | None =
         is_column = rows not in (None, 1) or (rows is None and columns == 1)
         array = array.reshape((-1, 1) if is_column else (1, -1))
     if array.ndim > 2 or array.shape != (rows or len(array), columns or array.shape[1]):
-        lengths = f"have {rows} rows" if rows else f"have {columns} columns"
-        wanted = f"be {rows}x{columns}" if rows and columns else lengths
         shape = "x".join(map(str, array.shape))
-        raise InputError(
-            f"{name} must {wanted if rows or columns else 'be a matrix'}, not {shape}."
-        )
+        raise InputError(f"{name} must {_wanted(rows, columns)}, not {shape}.")
     return array
+
+
+def _wanted(rows: int | None, columns: int | None) -> str:
+    if rows and columns:
+        return f"be {rows}x{columns}"
+    if rows or columns:
+        return f"have {rows} rows" if rows else f"have {columns} columns"
+    return "be a matrix"
 
 
 def square(name: str, value: Any) -> Floats:
@@ -51,9 +55,9 @@ def square(name: str, value: Any) -> Floats:
 def symmetric(name: str, value: Any, size: int, *, definite: bool = False) -> Floats:
     """A positive semidefinite matrix, or a definite one. A number or a list is its diagonal."""
     array = numbers(name, value)
-    array = matrix(
-        name, array if array.ndim > 1 else np.diag(vector(name, array, size)), size, size
-    )
+    if array.ndim < 2:
+        array = np.diag(vector(name, array, size))
+    array = matrix(name, array, size, size)
     if abs(array - array.T).max() > 1e-8 * abs(array).max():
         raise InputError(f"{name} must be symmetric.")
     array = (array + array.T) / 2

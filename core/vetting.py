@@ -11,12 +11,8 @@ from gymnasium import spaces
 from .errors import InputError
 from .types import Array, Controls, Floats, Policy, States, Value
 
-ABILITIES = (
-    "best",
-    "simulate",
-    "model",
-    "key",
-)  # those of `core.policy`, which a wrapper passes on
+# The optional members of a policy in `core.policy`, which a wrapper passes on.
+ABILITIES = ("best", "simulate", "model", "key")
 
 
 def is_ours(function: object) -> bool:
@@ -41,9 +37,9 @@ class _VettedPolicy:
     dtype: type | None
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            {x: getattr(self.policy, x) for x in ABILITIES if hasattr(self.policy, x)}
-        )
+        for name in ABILITIES:
+            if hasattr(self.policy, name):
+                setattr(self, name, getattr(self.policy, name))
 
     def __call__(self, states: States) -> Controls:
         """A continuous control is clipped to its bounds."""
@@ -52,7 +48,9 @@ class _VettedPolicy:
         if isinstance(space, spaces.Box):
             return given.astype(np.float64).clip(space.low, space.high)
         valid = (given >= 0) & (given < (space.nvec if space.shape else space.n))
-        if not valid.all() or (given.dtype.kind == "f" and not (valid := given % 1 == 0).all()):
+        if given.dtype.kind == "f":
+            valid &= given == np.floor(given)
+        if not valid.all():
             raise InputError(f"A policy gave the control {given[~valid][0]}, outside {space}.")
         return given.astype(np.int64, copy=False)
 

@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium import spaces
 
 from ...core import checks
-from ...core.controls import all_controls
+from ...core.controls import count_controls
 from ...core.discrete import Expert
 from ...core.errors import InputError
 from ...core.model import Model
@@ -91,7 +91,7 @@ class Rollout(RolloutAgent):
             if self.shortlist is not None or self._judging.simplified:
                 raise InputError("shortlist and simplified need a finite set of controls.")
             return Refining(self.model, self.base)
-        count = len(all_controls(self.model))
+        count = count_controls(self.model)
         listing = FirstImprovement if self._judging.simplified else Listing
         if self.shortlist is None or (self.shortlist >= count and self._ranking() is None):
             return listing(self.model, self.base, count)

@@ -107,11 +107,11 @@ class Mcts(SearchAgent):
                     "that is not random. Use expectation=auto."
                 )
             return None
+        if isinstance(base, Heuristic) and horizon is None and expectation == "auto":
+            return None  # one completion is exact already
         terminal = self._simulator.terminal
         key = key_for(model, base) if terminal is None else model.key
         narrow = self._candidates.width * model.branching <= AUTO_CHILDREN
-        if isinstance(base, Heuristic) and horizon is None and expectation == "auto":
-            return None  # one completion is exact already
         if expectation == "sample" or (
             expectation == "auto" and not (narrow and is_small(model, base, key, horizon))
         ):
