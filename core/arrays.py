@@ -82,7 +82,7 @@ class ArrayModel(FiniteModel):
     def step(
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
-        costs = self.costs.take(states * self._width + controls)
+        costs = self.costs.take(np.ravel_multi_index((states, controls), self.costs.shape))
         return w.astype(np.int64), costs, self.is_terminal.take(w) | (costs == np.inf)
 
     def state_of(self, observations: Array) -> States:

@@ -216,3 +216,9 @@ def test_lookahead_on_an_exact_terminal_value_is_optimal(kind):
         else rollahead.Aggregation(env.model, lambda states: states)
     )
     assert exact_cost(env, "rollout", horizon=0, terminal=value) == pytest.approx(problem.optimum())
+
+
+def test_an_array_model_does_not_take_a_control_out_of_range_for_the_next_states():
+    model = rollahead.ArrayModel(np.full((2, 2, 2), 0.5), [[1, 2], [3, 4]], discount=0.5)
+    with pytest.raises(ValueError, match="invalid entry"):
+        model.step(np.array([0]), np.array([2]), np.array([0]))
