@@ -2,10 +2,10 @@
 
 from typing import Self
 
-from ..core import noise
 from ..core.agent import PolicyAgent
 from ..core.errors import InputError
 from ..core.model import Model
+from ..core.numerics import noise
 from ..core.policy import RandomPolicy, key_for, resolve
 from ..core.types import Controls, Policy, States
 

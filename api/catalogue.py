@@ -11,9 +11,9 @@ from . import own
 from .core import checks
 from .core.agent import Agent
 from .core.errors import InputError, nearest, unknown
-from .core.evaluation import check_fit
-from .core.linear import IsLinear
+from .core.evaluation.evaluate import check_fit
 from .core.model import Model
+from .core.problems.linear import IsLinear
 from .environments import model_of
 from .specs import parse_agent
 
@@ -57,7 +57,8 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
         raise InputError(f"make_agent takes the agent's name first, not {type(name).__name__}.")
     name, typed = parse_agent(name)
     model = model_of(env)
-    maker, options = agent_class(name, model), {"seed": seed} | typed | options
+    maker = agent_class(name, model)
+    options = {"seed": seed} | typed | options
     checks.known_options(name, options, checks.keywords(maker))
     for option in {"base", "policy", "terminal"} & options.keys():
         if (name.lower(), option) != ("mpc", "terminal"):  # which takes only names of its own

@@ -13,8 +13,8 @@ from . import own
 from .core import checks
 from .core.errors import InputError, nearest, unknown
 from .core.model import Model
-from .core.plain import lift
-from .envs.adapter import ModelEnv
+from .core.problems.plain import lift
+from .envs.adapters.single import ModelEnv
 from .registration import ENVIRONMENTS, env_id
 
 GYM_OPTIONS = ("max_episode_steps", "render_mode")
@@ -74,7 +74,7 @@ def model_of(
             f"{type(env).__name__} is neither one Gymnasium environment nor a rollahead model. "
             "For a plain class, use rollahead.lift."
         )
-    from .envs.foreign.routes import derive_model
+    from .envs.from_gym.derive import derive_model
 
     return derive_model(env, snapshot, restore)
 

@@ -18,12 +18,14 @@ def is_reference(text: object) -> bool:
 
 def module_of(reference: str) -> ModuleType:
     """A module in the working folder or an installed one, or a file such as `problems/shop.py`."""
-    name, folder = reference.rpartition(":")[0], Path.cwd()
+    name = reference.rpartition(":")[0]
+    folder = Path.cwd()
     path = Path(name).expanduser().resolve() if name.endswith(".py") else None
     if path is not None:
         if not path.is_file():
             raise InputError(f"Cannot load {reference}: there is no file {name}.")
-        name, folder = path.stem, path.parent
+        name = path.stem
+        folder = path.parent
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     try:

@@ -57,7 +57,8 @@ def _literal(node: ast.expr) -> Any:
 
 def _split(options: str) -> list[str]:
     """Cut at the commas that stand outside brackets."""
-    parts, depth = [""], 0
+    parts = [""]
+    depth = 0
     for character in options:
         depth += (character in "([") - (character in ")]")
         if character == "," and depth == 0:

@@ -17,7 +17,7 @@ import numpy as np
 from timing import median_seconds
 
 import rollahead
-from rollahead.envs.foreign.copied import Copied
+from rollahead.envs.from_gym.copied import Copied
 
 SIMULATIONS = {"CartPole-v1": 128, "FrozenLake-v1": 128, "Taxi-v4": 16}
 STATE = {"CartPole-v1": "state", "FrozenLake-v1": "s", "Taxi-v4": "s"}

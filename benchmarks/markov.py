@@ -11,8 +11,8 @@ import rollahead
 from rollahead.agents.search.candidates import Candidates
 from rollahead.agents.search.forward import incremental_rollout, iterative_deepening
 from rollahead.agents.search.graph import Graph
-from rollahead.core.policy_cost import PolicyCost
-from rollahead.core.result import interval
+from rollahead.core.evaluation.result import interval
+from rollahead.core.numerics.policy_cost import PolicyCost
 
 LOOKAHEADS = range(1, 6)
 HORIZON = 10

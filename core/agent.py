@@ -11,7 +11,7 @@ import numpy as np
 from . import checks
 from .errors import InputError
 from .model import Model
-from .noise import derive
+from .numerics.noise import derive
 from .spaces import as_action, as_observations
 from .types import Array, Controls, Floats, Ints, States
 
@@ -74,7 +74,8 @@ class Agent(ABC):
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode. With a seed, its decisions do not depend on earlier episodes."""
         self._episode = self._episode + 1 if seed is None else checks.integer("seed", seed, 0)
-        self._stage, self.observer = 0, self.model.observer()
+        self._stage = 0
+        self.observer = self.model.observer()
 
     @abstractmethod
     def decide(self, observation: Any) -> Decision: ...

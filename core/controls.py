@@ -29,7 +29,8 @@ def count_controls(model: Model) -> int:
 
 
 def all_controls(model: Model) -> Controls:
-    count, space = count_controls(model), model.control_space
+    count = count_controls(model)
+    space = model.control_space
     if isinstance(space, spaces.MultiDiscrete):
         return np.array(list(np.ndindex(*space.nvec)))
     return np.arange(count)

@@ -82,7 +82,8 @@ class Heuristic(ABC):
             if len(self._from_start) == REMEMBERED_STARTS:
                 self._from_start.clear()
             self._from_start[key] = self.complete(start[None])[0]
-        plan, stage = self._from_start[key], len(taken)
+        plan = self._from_start[key]
+        stage = len(taken)
         return plan[stage] if stage < len(plan) and np.array_equal(plan[:stage], taken) else -1
 
 
@@ -94,7 +95,8 @@ class Superheuristic(Heuristic):
         self.members = members
 
     def complete(self, states: States) -> Plans:
-        model, count = self.model, len(states)
+        model = self.model
+        count = len(states)
         plans = np.concatenate([member.complete(states) for member in self.members])
         ends, costs, _ = model.play(np.concatenate([states] * len(self.members)), plans)
         excess = model.violation(ends) if isinstance(model, Constrained) else np.zeros(len(ends))

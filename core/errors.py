@@ -12,6 +12,10 @@ class TooLargeError(InputError):
     """The job is past a stated limit of size."""
 
 
+class InfeasibleError(InputError):
+    """No plan or solution that keeps every constraint was found."""
+
+
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     """The valid name that `name` is most likely a misspelling of."""
     by_lower_case = {each.lower(): each for each in valid}

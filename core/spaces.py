@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from .errors import InputError
-from .jit import kernel
+from .numerics.jit import kernel
 from .types import Array, Floats
 
 WIDE_CONTROL = 1e9
@@ -73,7 +73,8 @@ class Gate:
     """A quick check of actions that have exactly the space's own type."""
 
     def __init__(self, space: spaces.Space[Any]) -> None:
-        self._shape, self._type = space.shape, np.dtype(space.dtype).num
+        self._shape = space.shape
+        self._type = np.dtype(space.dtype).num
         self._count = int(space.n) if isinstance(space, spaces.Discrete) else 0
         if isinstance(space, spaces.Box):
             self._bounds = np.array([space.low, space.high], np.float64)
@@ -109,8 +110,10 @@ def as_action(space: spaces.Space[Any], control: Any) -> Any:
 
 def control_box(low: Floats, high: Floats) -> spaces.Box:
     """The float32 space just inside these bounds, with wide ones in place of infinity."""
-    low, high = np.maximum(low, -WIDE_CONTROL), np.minimum(high, WIDE_CONTROL)
-    low32, high32 = low.astype(np.float32), high.astype(np.float32)
+    low = np.maximum(low, -WIDE_CONTROL)
+    high = np.minimum(high, WIDE_CONTROL)
+    low32 = low.astype(np.float32)
+    high32 = high.astype(np.float32)
     low32 = np.where(low32 < low, np.nextafter(low32, np.float32(np.inf)), low32)
     high32 = np.where(high32 > high, np.nextafter(high32, np.float32(-np.inf)), high32)
     return spaces.Box(np.minimum(low32, high32), high32)

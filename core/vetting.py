@@ -75,7 +75,8 @@ def _ask(source: str, function: Policy | Value, states: States, each: tuple[int,
     except Exception as error:
         error.add_note(f"{source} takes a batch of states, here of shape {states.shape}.")
         raise
-    array, shape = np.asarray(given), (len(states), *each)
+    array = np.asarray(given)
+    shape = (len(states), *each)
     if array.shape[:1] == shape[:1] and array.size == math.prod(shape) == shape[0]:
         array = array.reshape(shape)
     if array.shape != shape or array.dtype.kind not in "biuf":

@@ -13,9 +13,9 @@ import gymnasium as gym
 import numpy as np
 
 import rollahead
-from rollahead.core import look
+from rollahead.core.io import style
 
-BLUE, SKY, RED, INK = map(look.html, (look.BLUE, look.SKY, look.RED, look.INK))
+BLUE, SKY, RED, INK = map(style.html, (style.BLUE, style.SKY, style.RED, style.INK))
 BOUNDS = {"state_min": -5, "state_max": 5, "control_min": -1, "control_max": 1}
 env = gym.make("rollahead/LinearQuadratic-v0", A=[[1, 1], [0, 1]], B=[0.5, 1], horizon=14, **BOUNDS)
 region = rollahead.invariant_set(env.unwrapped.model)
@@ -32,7 +32,7 @@ def path_from(start):
     return np.transpose(path)
 
 
-with look.figure(Path(sys.argv[1] if sys.argv[1:] else "invariant_set.png"), 8.6, 6) as figure:
+with style.figure(Path(sys.argv[1] if sys.argv[1:] else "invariant_set.png"), 8.6, 6) as figure:
     figure.suptitle("A mass pushed by a force of at most 1", x=0.01, ha="left")
     axes = figure.subplots()
     corners = region.vertices[np.argsort(np.arctan2(*region.vertices.T))]

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from rollahead import newton
-from rollahead.core import look
+from rollahead.core.io import style
 
 BLUE, ORANGE, GREEN, GREY, INK = map(
-    look.html, (look.BLUE, look.ORANGE, look.GREEN, look.GREY, look.INK)
+    style.html, (style.BLUE, style.ORANGE, style.GREEN, style.GREY, style.INK)
 )
 problem = newton.problem(A=1.2, B=0.5, Q=1, R=1)
 best = newton.optimum(problem).cost
@@ -47,7 +47,7 @@ def newton_step(axes, start, label):
     return policy.cost
 
 
-with look.figure(Path(sys.argv[1] if sys.argv[1:] else "newton_step.png"), 12.5, 4.7) as figure:
+with style.figure(Path(sys.argv[1] if sys.argv[1:] else "newton_step.png"), 12.5, 4.7) as figure:
     figure.suptitle("x' = 1.2x + 0.5u, at the cost x² + u²", x=0.01, ha="left")
     iteration, lookahead, rollout = figure.subplots(1, 3)
 

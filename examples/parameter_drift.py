@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from rollahead import newton
-from rollahead.core import look
+from rollahead.core.io import style
 
 NOMINAL = {"A": 1, "B": 2, "Q": 1, "R": 0.5}
 DRIFTS = {
@@ -20,9 +20,9 @@ DRIFTS = {
     "R": ("r, the control's price", np.linspace(0.1, 20, 100)),
 }
 LINES = {
-    "base: the old gain": {"color": look.html(look.ORANGE)},
-    "rollout over it": {"color": look.html(look.BLUE)},
-    "optimal": {"color": look.html(look.INK), "ls": "--", "lw": 1.2},
+    "base: the old gain": {"color": style.html(style.ORANGE)},
+    "rollout over it": {"color": style.html(style.BLUE)},
+    "optimal": {"color": style.html(style.INK), "ls": "--", "lw": 1.2},
 }
 base_gain = newton.optimum(newton.problem(**NOMINAL)).gain
 
@@ -33,14 +33,14 @@ def costs(**changes):
     return newton.policy_cost(problem, base_gain), rollout.cost, optimal.cost
 
 
-with look.figure(Path(sys.argv[1] if sys.argv[1:] else "parameter_drift.png"), 10, 4.2) as figure:
+with style.figure(Path(sys.argv[1] if sys.argv[1:] else "parameter_drift.png"), 10, 4.2) as figure:
     title = "x' = x + bu, at the cost x² + ru², with a base policy made for b = 2 and r = 0.5"
     figure.suptitle(title, x=0.01, ha="left")
     for axes, (name, (meaning, values)) in zip(figure.subplots(1, 2), DRIFTS.items(), strict=True):
         curves = np.array([costs(**{name: value}) for value in values]).T
-        for curve, (label, style) in zip(curves, LINES.items(), strict=True):
-            axes.plot(values, curve, label=label, **style)
-        axes.plot(NOMINAL[name], costs()[0], "o", color=look.html(look.INK), label="as designed")
+        for curve, (label, line) in zip(curves, LINES.items(), strict=True):
+            axes.plot(values, curve, label=label, **line)
+        axes.plot(NOMINAL[name], costs()[0], "o", color=style.html(style.INK), label="as designed")
         axes.set(xlabel=meaning, ylabel="cost coefficient")
         axes.legend(loc="upper center" if name == "B" else "upper left")
         print(f"{name} = {values[-1]:g}: base, rollout, optimal", *curves[:, -1].round(6))

@@ -38,7 +38,9 @@ def evaluate(
 ) -> None:
     """Compare agents on the same episodes. Without -a, the environment's own line-up."""
     import rollahead
-    from rollahead.core import checks, evaluation, files, look
+    from rollahead.core import checks
+    from rollahead.core.evaluation.evaluate import exact_form
+    from rollahead.core.io import files, style
     from rollahead.environments import line_up_of, make_env
     from rollahead.scripts import report
     from rollahead.scripts.plot import save_plot
@@ -49,18 +51,20 @@ def evaluate(
     if out is not None:
         files.check_writable(out)
     if plot is not None:
-        look.check_plot_path(plot)
+        style.check_plot_path(plot)
     if resume and (out is None or exact):
         raise rollahead.InputError("--resume continues a run with --out and without --exact.")
     announce_compiling()
-    options, seed = parse_options(env_options or []), checks.integer("seed", seed, 0)
+    options = parse_options(env_options or [])
+    seed = checks.integer("seed", seed, 0)
     with redirect_stdout(sys.stderr):  # what users' own code prints must not spoil the JSON
         env = make_env(env_name, options)
         line_up, usual_count = line_up_of(env)
-        specs, count = agent_specs or line_up, usual_count if episodes is None else episodes
+        specs = agent_specs or line_up
+        count = usual_count if episodes is None else episodes
         agents = [rollahead.make_agent(spec, env, seed) for spec in specs]
     if exact:  # refuse now, not after the earlier agents' runs
-        agents = [evaluation.exact_form(env, agent) for agent in agents]
+        agents = [exact_form(env, agent) for agent in agents]
     title = env.spec.id if env.spec else env_name
     journal = open_journal(out, resume, title, options, specs, seed) if out and not exact else None
 
@@ -78,7 +82,8 @@ def evaluate(
     if baseline is None and not as_json:
         reference = rollahead.make_agent(line_up[0], env, seed)
         if not exact or report.is_exact(env, reference):
-            rows, baseline = [measure(line_up[0], reference), *rows], 0
+            rows = [measure(line_up[0], reference), *rows]
+            baseline = 0
     if out is not None:
         files.write_atomically(out, f"{document}\n".encode())
     if journal is not None:

@@ -19,7 +19,8 @@ def interruptible() -> Iterator[None]:
 
     That leaves files whole, since each is replaced in one step.
     """
-    saving, (alarm, bell) = threading.Event(), socket.socketpair()
+    saving = threading.Event()
+    alarm, bell = socket.socketpair()
 
     def notice(*_: object) -> None:
         saving.set()
@@ -36,7 +37,8 @@ def interruptible() -> Iterator[None]:
         os._exit(INTERRUPTED)
 
     bell.setblocking(False)
-    handler, wakeup = signal.signal(signal.SIGINT, notice), signal.set_wakeup_fd(bell.fileno())
+    handler = signal.signal(signal.SIGINT, notice)
+    wakeup = signal.set_wakeup_fd(bell.fileno())
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield

@@ -7,7 +7,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rollahead.core import look
+from rollahead.core.io import style
 from rollahead.scripts.report import Row
 
 if TYPE_CHECKING:
@@ -21,22 +21,22 @@ LABEL = 28  # characters in a line of an agent's name
 
 
 def save_plot(path: Path, title: str, rows: Sequence[Row]) -> None:
-    """Write a .png, .svg or .pdf. `look.check_plot_path` checks the path beforehand."""
-    pairs = product(range(len(MARKERS)), range(len(look.SERIES)))
-    styles = [(MARKERS[(i + j) % len(MARKERS)], look.html(look.SERIES[j])) for i, j in pairs]
+    """Write a .png, .svg or .pdf. `style.check_plot_path` checks the path beforehand."""
+    pairs = product(range(len(MARKERS)), range(len(style.SERIES)))
+    styles = [(MARKERS[(i + j) % len(MARKERS)], style.html(style.SERIES[j])) for i, j in pairs]
     labels = [_label(row) for row in rows]
     lines = max(label.count("\n") for label in labels) + 1
-    with look.figure(path, 11, max(3.8, 1.5 + len(rows) * (0.2 + 0.17 * lines))) as figure:
+    with style.figure(path, 11, max(3.8, 1.5 + len(rows) * (0.2 + 0.17 * lines))) as figure:
         ranking, trade_off = figure.subplots(1, 2, width_ratios=(1.1, 1))
-        for place, (row, style) in enumerate(zip(rows, cycle(styles))):
-            _mark(ranking, trade_off, place, row, style)
+        for place, (row, symbol) in enumerate(zip(rows, cycle(styles))):
+            _mark(ranking, trade_off, place, row, symbol)
         episodes = rows[0].result.episodes
         method = f"{episodes:,} episodes, 95% intervals" if episodes else "exact"
         figure.suptitle(f"{title}: {method}", x=0.01, ha="left")
         ranking.set(
             title="Cost", xlabel="mean cost (lower is better)", ylim=(len(rows) - 0.5, -0.7)
         )
-        ranking.set_yticks(range(len(rows)), labels, color=look.html(look.INK))
+        ranking.set_yticks(range(len(rows)), labels, color=style.html(style.INK))
         ranking.margins(x=0.2)
         ranking.grid(axis="y", visible=False)
         trade_off.set(title="Cost against time (same markers)", xscale="log", ylabel="mean cost")
@@ -52,14 +52,16 @@ def _label(row: Row) -> str:
     return textwrap.fill(row.agent + caveats, LABEL, max_lines=4, placeholder="…")
 
 
-def _mark(ranking: "Axes", trade_off: "Axes", place: int, row: Row, style: Style) -> None:
-    cost, margin = row.result.mean_cost, row.result.ci95
+def _mark(ranking: "Axes", trade_off: "Axes", place: int, row: Row, symbol: Style) -> None:
+    cost = row.result.mean_cost
+    margin = row.result.ci95
     if not math.isfinite(cost):
         across = ranking.get_yaxis_transform()
         ranking.text(0.98, place, f"cost {cost}", transform=across, ha="right", va="center")
         return
     error = margin if 0 < margin < math.inf else None
-    time, (marker, colour) = max(row.result.ms_per_decision, QUICKEST), style
+    time = max(row.result.ms_per_decision, QUICKEST)
+    marker, colour = symbol
     ranking.errorbar(cost, place, xerr=error, marker=marker, color=colour, ms=8, capsize=4)
     trade_off.errorbar(time, cost, yerr=error, marker=marker, color=colour, ms=8, capsize=4)
     figure = f"{cost:.5g}" if error is None else f"{cost:.4g}"

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from rollahead import Agent, BaseAgent, InputError, Model, Result, __version__
-from rollahead.core.evaluation import exact_form
+from rollahead.core.evaluation.evaluate import exact_form
 from rollahead.core.model import Derived
 
 FORMAT = 1
@@ -71,7 +71,8 @@ def print_table(
     for heading in ("mean cost", "gain over base", "ms/decision"):
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
-        agent, result = row.agent + " (privileged)" * row.privileged, row.result
+        agent = row.agent + " (privileged)" * row.privileged
+        result = row.result
         cost = _estimate(result.mean_cost, result.ci95, exact=not episodes)
         gain = "(base)" if row is baseline else _gain(result, baseline.result)
         table.add_row(agent, cost, gain, f"{result.ms_per_decision:,.3f}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rollahead import __version__, own
-from rollahead.core.journal import Journal
+from rollahead.core.evaluation.journal import Journal
 from rollahead.specs import parse_agent
 
 

@@ -46,7 +46,8 @@ def solve(
 
     announce_compiling()
     env = make_env(env_name, parse_options(env_options or []))
-    spec, seed = agent_spec or line_up_of(env)[0][-1], checks.integer("seed", seed, 0)
+    spec = agent_spec or line_up_of(env)[0][-1]
+    seed = checks.integer("seed", seed, 0)
     agent = rollahead.make_agent(spec, env, seed)
     name, heuristics = _heuristics(env, agent, spec, seed)
     found = _play(env, agent, seed, spec)
@@ -83,7 +84,7 @@ def _heuristics(env: Any, agent: "Agent", spec: str, seed: int) -> tuple[str, li
 def _play(env: Any, agent: "Agent", seed: int, label: str) -> Outcome:
     import gymnasium as gym
 
-    from rollahead.core.episodes import play
+    from rollahead.core.evaluation.episodes import play
     from rollahead.scripts.progress import progress_bar
 
     actions = []
@@ -97,9 +98,11 @@ def _play(env: Any, agent: "Agent", seed: int, label: str) -> Outcome:
         episode = play(gym.wrappers.TransformAction(env, record, None), agent, seed)
     inner = env.unwrapped
     if hasattr(inner, "answer"):
-        answer, infeasible = inner.answer(), inner.info().get("violation", 0) > 0
+        answer = inner.answer()
+        infeasible = inner.info().get("violation", 0) > 0
     else:
-        answer, infeasible = "\n".join(map(agent.model.describe, actions)), False
+        answer = "\n".join(map(agent.model.describe, actions))
+        infeasible = False
     notes = [note for note in episode.notes if not infeasible and "found yet" not in note]
     notes += ["the episode was cut off by the step limit"] * episode.cut_off
     return Outcome(infeasible, episode.cost, answer, notes)

@@ -36,9 +36,11 @@ def train(
     announce_compiling()
     env = make_env(env_name, parse_options(env_options or []))
     agent = make_learner(algo, env, seed, out if resume else None)
-    planned, shown = agent.settings["steps"], 0
+    planned = agent.settings["steps"]
+    shown = 0
     if resume:
-        planned, shown = agent.run.description["steps"], agent.run.steps
+        planned = agent.run.description["steps"]
+        shown = agent.run.steps
     goal = planned if steps is None else checks.integer("steps", steps, 1)
     if shown >= goal:
         print(f"{out} already has {shown:,} steps. To go on, give a larger --steps.")

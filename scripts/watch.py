@@ -33,7 +33,8 @@ def watch(
     from rollahead.scripts.viewer.run import default_agents, new_run
     from rollahead.specs import parse_options
 
-    options, seed = parse_options(env_options or []), checks.integer("seed", seed, 0)
+    options = parse_options(env_options or [])
+    seed = checks.integer("seed", seed, 0)
     if fps is not None:
         fps = checks.number("fps", fps, player.SLOWEST, player.FASTEST)
     if len(agent_specs or ()) > MAX_AGENTS:

@@ -1,10 +1,13 @@
 """Shortcuts, and tiny problems whose answers are plain."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 
 import rollahead
 
+ROOT = Path(__file__).parents[1]
 SMALL_GRID = {"size": 4, "spiders": 2, "flies": 2, "start": "random"}
 
 

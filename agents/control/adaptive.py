@@ -9,7 +9,7 @@ from ...core import checks
 from ...core.agent import Agent, Decision
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.plants import Belief, regulate, uncertain_plant
+from ...core.problems.plants import Belief, regulate, uncertain_plant
 from ...core.spaces import as_observations
 from ...core.types import Array, Controls
 from ..rollout import Rollout
@@ -44,13 +44,15 @@ class Pid(Agent):
         seen = as_observations(self.model.observation_space, [observation])[0]
         x, target, a, b = (each.item() for each in self.plant.typical(seen))
         if self._stage == 0:
-            self.integral, self._last = (1 - a) * target / b, x
+            self.integral = (1 - a) * target / b
+            self._last = x
         error, change = target - x, x - self._last  # of x, so that a new target gives no kick
         control = self.kp * error + self.integral + self.ki * error - self.kd * change
         action = self._action([control])
         if abs(action[0] - control) < 1e-6:
             self.integral += self.ki * error
-        self._last, self._stage = x, self._stage + 1
+        self._last = x
+        self._stage = self._stage + 1
         return Decision(action)
 
 
@@ -89,16 +91,20 @@ class AdaptiveRollout(Agent):
         self.plant = uncertain_plant(model, "adaptive-rollout")
         self.gain = self.plant.robust_gain if gain is None else checks.number("gain", gain)
         self.refresh = None if refresh is None else checks.integer("refresh", refresh, 1)
-        self.horizon, self._frozen = horizon, self.plant.frozen()
+        self.horizon = horizon
+        self._frozen = self.plant.frozen()
         self._robust = self._over(self.gain)
-        self._rollout, self._gain = self._robust, self.gain
+        self._rollout = self._robust
+        self._gain = self.gain
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
-        self._rollout, self._gain = self._robust, self.gain
+        self._rollout = self._robust
+        self._gain = self.gain
 
     def decide(self, observation: Any) -> Decision:
-        estimate, seed = self._perceive(observation), self._next_seed()
+        estimate = self._perceive(observation)
+        seed = self._next_seed()
         if self.refresh:
             plant = self.plant.plants(estimate)
             if self._stage % self.refresh == 0:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import TooLargeError
-from ...core.linear import LinearProblem
+from ...core.problems.linear import LinearProblem
 from ...core.types import Floats
 
 MAX_ENTRIES = 20_000_000
@@ -50,14 +50,16 @@ class Condensed:
 
 def condense(problem: LinearProblem, lookahead: int, ending: Ending) -> Condensed:
     riccati = problem.riccati
-    (n, m), stages = riccati.B.shape, lookahead + len(ending.tail)
+    n, m = riccati.B.shape
+    stages = lookahead + len(ending.tail)
     rows = np.eye(n) if ending.at_rest else ending.facets[0] if ending.facets else np.empty((0, n))
     if (stages * (n + m) + n + len(rows)) * (n + lookahead * m) > MAX_ENTRIES:
         raise TooLargeError(
             f"The plan's matrix would pass the limit of {MAX_ENTRIES:,} entries. Shorten lookahead."
         )
 
-    K, gains = ending.cost, list(ending.tail)
+    K = ending.cost
+    gains = list(ending.tail)
     scalings: list[Floats] = []
     for gain in reversed(ending.tail):
         K = riccati.follow(gain, K)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import linprog
 
 from ...core.errors import InputError, TooLargeError
-from ...core.jit import kernel
-from ...core.linear import LinearProblem, linear_problem
 from ...core.model import Model
+from ...core.numerics.jit import kernel
+from ...core.problems.linear import LinearProblem, linear_problem
 from ...core.types import Floats, Ints
 from .polytope import Polytope, polar
 
@@ -38,7 +38,8 @@ def invariant_set(model: Model) -> Polytope:
     invariant; then it is run again, aiming at a set that is smaller by a margin, and that stops.
     """
     problem = linear_problem(model, "An invariant set")
-    low, high = problem.state_min, problem.state_max
+    low = problem.state_min
+    high = problem.state_max
     if len(low) > MAX_DIMENSION:
         raise TooLargeError(f"Invariant sets are computed for at most {MAX_DIMENSION} states.")
     if not np.isfinite([low, high]).all():
@@ -46,7 +47,8 @@ def invariant_set(model: Model) -> Polytope:
     centre, scaled = _scale(problem)
     for margin in (0.0, *MARGINS):
         if (found := _cut_down(scaled, margin)) is not None:
-            facets, vertices = found[0] * 2 / (high - low), centre + found[1] * (high - low) / 2
+            facets = found[0] * 2 / (high - low)
+            vertices = centre + found[1] * (high - low) / 2
             lengths = np.linalg.norm(facets, axis=1)
             return Polytope(facets / lengths[:, None], (1 + facets @ centre) / lengths, vertices)
     raise InputError(
@@ -61,7 +63,8 @@ def _cut_down(problem: Scaled, margin: float) -> tuple[Floats, Floats] | None:
     With λ = 1 / (1 + margin), cut Ω by Pre(λΩ) wherever a vertex sticks out by more than the
     margin. Once none does, λΩ lies in Pre(λΩ): that last check is the proof of invariance.
     """
-    shrink, facets = 1 / (1 + margin), problem.box
+    shrink = 1 / (1 + margin)
+    facets = problem.box
     for _ in range(MAX_ITERATIONS):
         facets, vertices = polar(facets)
         if len(facets) > MAX_FACETS or abs(facets).max() > 1e8:
@@ -86,12 +89,14 @@ def _predecessors(problem: Scaled, vertices: Floats) -> Floats:
 @kernel
 def _cover(cuts: Floats, vertices: Floats, limit: float) -> tuple[Ints, float]:
     """Few cuts that remove every vertex beyond `limit`, deepest first; and the deepest level."""
-    levels, best = np.zeros(len(vertices)), np.zeros(len(vertices), np.int64)
+    levels = np.zeros(len(vertices))
+    best = np.zeros(len(vertices), np.int64)
     for v in range(len(vertices)):
         heights = cuts @ vertices[v]
         best[v] = heights.argmax()
         levels[v] = heights[best[v]]
-    outside, chosen = levels > limit, []
+    outside = levels > limit
+    chosen = []
     for v in np.argsort(-levels):
         if outside[v]:
             chosen.append(best[v])
@@ -100,14 +105,17 @@ def _cover(cuts: Floats, vertices: Floats, limit: float) -> tuple[Ints, float]:
 
 
 def _scale(problem: LinearProblem) -> tuple[Floats, Scaled]:
-    A, B, n = problem.riccati.A, problem.riccati.B, len(problem.target)
+    A = problem.riccati.A
+    B = problem.riccati.B
+    n = len(problem.target)
     half = (problem.state_max - problem.state_min) / 2
     # An unbounded control needs no more range than it takes to cross the box many times.
     reach = 100 * (abs(A) + np.eye(n)) @ np.maximum(-problem.state_min, problem.state_max)
     enough = abs(np.linalg.pinv(B)) @ reach + 1
     u_low = np.maximum(problem.control_min, np.minimum(problem.control_max, 0) - enough)
     u_high = np.minimum(problem.control_max, np.maximum(problem.control_min, 0) + enough)
-    low, high = np.r_[problem.state_min, u_low], np.r_[problem.state_max, u_high]
+    low = np.r_[problem.state_min, u_low]
+    high = np.r_[problem.state_max, u_high]
 
     x, u = np.split(_central_equilibrium(A, B, low, high), [n])
     ends = np.column_stack([u_low - u, u_high - u])
@@ -117,7 +125,8 @@ def _scale(problem: LinearProblem) -> tuple[Floats, Scaled]:
 
 def _central_equilibrium(A: Floats, B: Floats, low: Floats, high: Floats) -> Floats:
     """The steady (x, u) that keeps the largest share of each range clear on both sides."""
-    size, widths = len(low), (high - low)[:, None]
+    size = len(low)
+    widths = (high - low)[:, None]
     solution = linprog(
         np.r_[np.zeros(size), -1],
         A_ub=np.block([[np.eye(size), widths], [-np.eye(size), widths]]),

@@ -5,23 +5,20 @@ from typing import Any, cast
 import numpy as np
 from gymnasium import spaces
 
-from ...core import checks, matrices
+from ...core import checks
 from ...core.agent import Plan, PolicyAgent
-from ...core.errors import InputError
-from ...core.jit import kernel
-from ...core.linear import LinearPolicy, linear_problem
+from ...core.errors import InfeasibleError, InputError
+from ...core.io import matrices
 from ...core.model import Model
+from ...core.numerics.jit import kernel
 from ...core.policy import resolve
+from ...core.problems.linear import LinearPolicy, linear_problem
 from ...core.types import Array, Controls, Floats, States
 from .condensing import Ending
-from .planner import Planner
+from .open_loop import OpenLoopProblem
 
 ENDINGS = ("riccati", "cost", "origin", "set", "rollout", "none")
 MAX_LOOKAHEAD = 2000
-
-
-class InfeasibleError(InputError):
-    """No plan keeps every constraint."""
 
 
 class Mpc(PolicyAgent):
@@ -56,10 +53,12 @@ class Mpc(PolicyAgent):
             raise InputError(
                 "base and horizon belong to terminal=rollout. The length of the plan is lookahead."
             )
-        self._planner = Planner(self.problem, self.lookahead, self._ending(base, horizon))
-        self._size, self._target = len(self.problem.target), b""
+        self._planner = OpenLoopProblem(self.problem, self.lookahead, self._ending(base, horizon))
+        self._size = len(self.problem.target)
+        self._target = b""
         space = cast(spaces.Box, model.control_space)
-        self._low, self._high = space.low, space.high
+        self._low = space.low
+        self._high = space.high
 
     def control(self, x: Any, target: Any = None) -> Floats:
         """The control for the state x, in your own loop.
@@ -106,7 +105,7 @@ class Mpc(PolicyAgent):
     def explain(self, states: States, seed: int) -> Plan:
         return self.plan(states[0, : self._size])
 
-    def _solve(self, x: Floats, target: Any) -> tuple[Planner, bool]:
+    def _solve(self, x: Floats, target: Any) -> tuple[OpenLoopProblem, bool]:
         if target is not None or self._target:
             self._aim(target)
         planner, feasible = self._planner.solve(x)
@@ -137,7 +136,8 @@ class Mpc(PolicyAgent):
         return x.ravel()
 
     def _ending(self, base: str | None, horizon: int | None) -> Ending:
-        problem, riccati = self.problem, self.problem.riccati
+        problem = self.problem
+        riccati = self.problem.riccati
         match self.terminal:
             case "riccati":
                 return Ending(riccati.solve())

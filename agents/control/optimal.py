@@ -4,8 +4,8 @@ import numpy as np
 
 from ...core.agent import Decision, PolicyAgent
 from ...core.errors import InputError
-from ...core.linear import about, linear_problem
 from ...core.model import Model
+from ...core.problems.linear import about, linear_problem
 from ...core.types import Controls, Floats, States
 
 
@@ -42,8 +42,10 @@ class LinearOptimal(PolicyAgent):
         return Decision(self._action(control), None, control[None], np.array([cost]), np.zeros(1))
 
     def _solve(self, state: Floats) -> tuple[Floats, float]:
-        problem, size = self.problem, len(self.problem.target)
-        z, stage = np.append(state[:size], 1), problem.horizon - max(1, int(state[size]))
+        problem = self.problem
+        size = len(self.problem.target)
+        z = np.append(state[:size], 1)
+        stage = problem.horizon - max(1, int(state[size]))
         if not problem.keeps_bounds(z[:-1], self.gains[stage:]):
             raise InputError(
                 "The Riccati solution reaches a bound from this state, so it is not optimal here. "

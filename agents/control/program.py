@@ -5,7 +5,7 @@ from typing import Any
 import daqp
 import numpy as np
 
-from ...core.jit import kernel
+from ...core.numerics.jit import kernel
 from ...core.types import Floats, Ints
 
 INSIDE, OUTSIDE, NOT_FINITE = range(3)
@@ -21,13 +21,17 @@ class Program:
     """
 
     def __init__(self, by_state: Floats, by_variable: Floats, low: Floats, high: Floats) -> None:
-        self.low, self.high, self.offset = low, high, np.zeros(len(low))
+        self.low = low
+        self.high = high
+        self.offset = np.zeros(len(low))
         self.outputs = np.empty(len(low))
-        self._by_state, self._by_variable = by_state.T.copy(), by_variable.T.copy()
+        self._by_state = by_state.T.copy()
+        self._by_variable = by_variable.T.copy()
         lengths = np.linalg.norm(by_variable, axis=1)
         # A bound that no control can affect is only checked.
         self.rows = np.flatnonzero((np.isfinite(low) | np.isfinite(high)) & (lengths > 1e-12))
-        self._upper, self._lower = np.ones(len(self.rows)), -np.ones(len(self.rows))
+        self._upper = np.ones(len(self.rows))
+        self._lower = -np.ones(len(self.rows))
         self._workspace: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,7 +77,8 @@ class Program:
         if status < 0:
             return False
         v, _, status, _ = workspace.solve()
-        low, high = np.where(give > 0, -np.inf, self.low), np.where(give > 0, np.inf, self.high)
+        low = np.where(give > 0, -np.inf, self.low)
+        high = np.where(give > 0, np.inf, self.high)
         return status > 0 and _correct(self._by_variable, size * v, low, high, self.outputs)
 
     def is_inside(self) -> bool:
@@ -84,7 +89,8 @@ class Program:
 
 
 def _set_up(matrix: Floats, upper: Floats, lower: Floats) -> tuple[Any, int]:
-    workspace, size = daqp.Model(), matrix.shape[1]
+    workspace = daqp.Model()
+    size = matrix.shape[1]
     matrix = np.ascontiguousarray(matrix)
     status, _ = workspace.setup(np.eye(size), np.zeros(size), matrix, upper, lower)
     if status >= 0:
@@ -104,7 +110,8 @@ def _is_inside(outputs: Floats, low: Floats, high: Floats) -> bool:
 @kernel
 def _correct(columns: Floats, v: Floats, low: Floats, high: Floats, outputs: Floats) -> bool:
     for j in range(len(columns)):
-        column, amount = columns[j], v[j]
+        column = columns[j]
+        amount = v[j]
         for i in range(len(outputs)):
             outputs[i] += amount * column[i]
     return _is_inside(outputs, low, high)
@@ -129,6 +136,7 @@ def _predict(
         outputs[i] = offset[i]
     inside = _correct(columns, x, low, high, outputs)
     for k, i in enumerate(rows):
-        lower[k], upper[k] = low[i] - outputs[i], high[i] - outputs[i]
+        lower[k] = low[i] - outputs[i]
+        upper[k] = high[i] - outputs[i]
         inside &= lower[k] <= 0 <= upper[k]
     return INSIDE if inside else OUTSIDE

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core import checks, noise
+from ...core import checks
 from ...core.agent import Agent, Plan
 from ...core.errors import InputError
 from ...core.model import HasNominal, Model
+from ...core.numerics import noise
+from ...core.problems.wrappers import CertaintyEquivalent, with_penalties
 from ...core.types import Floats, States, Value
-from ...core.variants import CertaintyEquivalent, with_penalties
 
 MAX_ENTRIES = 50_000_000  # samples · simulations · lookahead · controls
 
@@ -35,7 +36,8 @@ class Shooting(Agent):
             raise InputError(
                 f"{type(self).__name__.lower()} needs continuous controls. Use rollout."
             )
-        self._low, self._high = space.low.astype(float), space.high.astype(float)
+        self._low = space.low.astype(float)
+        self._high = space.high.astype(float)
         self._planning = with_penalties(model)
         if simulations is None and isinstance(model, HasNominal):
             self._planning = CertaintyEquivalent(self._planning)
@@ -56,19 +58,24 @@ class Shooting(Agent):
         self._plan = None
 
     def decide(self, observation: Any) -> Plan:
-        state, seed = self._perceive(observation), self._next_seed()
+        state = self._perceive(observation)
+        seed = self._next_seed()
         rng = np.random.default_rng(seed)
         shape = self.lookahead, len(self._low)
         mean = np.zeros(shape).clip(self._low, self._high) if self._plan is None else self._plan
-        spread, best, least = np.broadcast_to(self.spread, shape), mean, np.inf
+        spread = np.broadcast_to(self.spread, shape)
+        best = mean
+        least = np.inf
 
         for _ in range(self.iterations):
             steps = self._sizes * rng.standard_normal((self.samples, *shape))
             sequences = mean + spread * steps
-            sequences[0], sequences[1] = mean, best
+            sequences[0] = mean
+            sequences[1] = best
             sequences = sequences.clip(self._low, self._high)
             costs, _ = self._simulate(state, sequences, seed)
-            best, least = sequences[costs.argmin()], costs.min()
+            best = sequences[costs.argmin()]
+            least = costs.min()
             mean, spread = self._refit(sequences, costs, spread)
 
         finalists = np.array([mean, best])
@@ -87,8 +94,11 @@ class Shooting(Agent):
         self, state: States, sequences: Floats, seed: int, keep: bool = False
     ) -> tuple[Floats, list[States]]:
         """Each sequence's mean cost on common random numbers; with `keep`, each stage's states."""
-        model, count = self._planning, len(sequences) * self.simulations
-        states, total, weights = state.repeat(count, axis=0), np.zeros(count), np.ones(count)
+        model = self._planning
+        count = len(sequences) * self.simulations
+        states = state.repeat(count, axis=0)
+        total = np.zeros(count)
+        weights = np.ones(count)
         streams = np.tile(noise.streams(seed, 0, self.simulations), len(sequences))
         paths = [states]
         for stage, controls in enumerate(sequences.repeat(self.simulations, axis=0).swapaxes(0, 1)):

@@ -59,7 +59,7 @@ class Optimal(PolicyAgent):
         """The solution over all that can be reached from the model's starts and these states."""
         if states is not None:
             self._tabulator.include(states)
-        if self._solution is None or len(self._solution.table) < len(self._tabulator.numbering):
+        if self._solution is None or len(self._solution.table) < len(self._tabulator.state_index):
             self._solution = solve(self._tabulator.table(), self.method, self.tolerance)
         return self._solution
 

@@ -9,8 +9,8 @@ from ...core.batches import chunks
 from ...core.controls import all_controls
 from ...core.errors import InputError, TooLargeError
 from ...core.model import Model
-from ...core.numbering import Numbering, as_batch
-from ...core.transitions import Transitions
+from ...core.numerics.expectations import Transitions
+from ...core.numerics.state_index import StateIndex, as_batch
 from ...core.types import Array, Floats, Ints, States
 from .agent import Optimal
 from .iteration import policy_iteration
@@ -26,7 +26,8 @@ class ProblemApproximation:
     """
 
     def __init__(self, simpler: Model, project: Callable[[States], Any] | None = None) -> None:
-        self.optimal, self.project = Optimal(simpler), project
+        self.optimal = Optimal(simpler)
+        self.project = project
 
     def __call__(self, states: States) -> Floats:
         return self.optimal.cost_to_go(self.project(states) if self.project else states)
@@ -49,13 +50,14 @@ class Aggregation:
     ) -> None:
         if not callable(group):
             raise InputError(f"group must be a function of a batch of states, not {group!r}.")
-        self.model, self.group = finite(model), group
+        self.model = finite(model)
+        self.group = group
         states = (
             tabulate(model).states if representatives is None else as_batch(model, representatives)
         )
         if not len(states):
             raise InputError("Aggregation needs at least one representative state.")
-        self.groups = Numbering(list if self._labels(states[:1]).dtype.hasobject else None)
+        self.groups = StateIndex(list if self._labels(states[:1]).dtype.hasobject else None)
         self.values = policy_iteration(self._aggregate_problem(states)).values[: len(self.groups)]
 
     def __call__(self, states: States) -> Floats:
@@ -70,10 +72,12 @@ class Aggregation:
 
     def _aggregate_problem(self, states: States) -> Table:
         """Groups come first. Each leads, at no cost, to a representative, which leads to groups."""
-        controls, size = all_controls(self.model), 0
+        controls = all_controls(self.model)
+        size = 0
         memberships: list[Ints] = []
         blocks: list[Block] = []
-        waiting, count = [states[part] for part in chunks(states, len(controls))], 0
+        waiting = [states[part] for part in chunks(states, len(controls))]
+        count = 0
         self.groups.add(self._labels(states))
         while waiting:
             members = waiting.pop()
@@ -89,7 +93,9 @@ class Aggregation:
                     )
             count += len(members)
 
-        groups, homes, below = len(self.groups), np.concatenate(memberships), Block.join(blocks)
+        groups = len(self.groups)
+        homes = np.concatenate(memberships)
+        below = Block.join(blocks)
         shares = 1 / np.bincount(homes)[homes]
         draws = Transitions(np.zeros(groups), homes, shares, groups + np.arange(count))
         above = Block.of(np.arange(groups), np.zeros(groups, int), draws)

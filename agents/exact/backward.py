@@ -23,7 +23,8 @@ def backward_dp(problem: Model | Table) -> Solution:
             "Backward DP needs a problem in which no state can recur, as when the state holds the "
             "time. Use value or policy iteration, or finite_horizon_dp."
         )
-    values, policy = np.full(len(table), np.inf), table.firsts[:-1].copy()
+    values = np.full(len(table), np.inf)
+    policy = table.firsts[:-1].copy()
     kernels.sweep(
         table.firsts, table.costs, *table.transitions, table.backward_order, values, policy
     )
@@ -34,7 +35,8 @@ def finite_horizon_dp(
     problem: Model | Table, horizon: int, terminal: str | Value | None = None
 ) -> list[Solution]:
     """J_k(x) = min over u of E[g + α J_{k+1}(x')], from J_N = `terminal`. Item k is stage k's."""
-    horizon, table = checks.integer("horizon", horizon, 1, MAX_HORIZON), as_table(problem)
+    horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+    table = as_table(problem)
     if horizon * len(table) > MAX_STORED_VALUES:
         raise TooLargeError(
             f"{horizon:,} stages of {len(table):,} states pass the limit of "

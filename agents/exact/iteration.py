@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...core import checks
-from ...core.chain import total_costs
 from ...core.deliberation import check_time
 from ...core.errors import InputError
 from ...core.model import Model
+from ...core.numerics.markov_chain import total_costs
 from ...core.types import Floats, Ints, Policy
 from . import kernels
 from .proper import start_from_above
@@ -29,7 +29,8 @@ def value_iteration(
     problem: Model | Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
 ) -> Solution:
     """J ← TJ, in the Gauss-Seidel form: each state sees the newest values of the others."""
-    iterations, table = _checked(tolerance, max_iterations), as_table(problem)
+    iterations = _checked(tolerance, max_iterations)
+    table = as_table(problem)
     iterate = _Iterate(table)
     for iteration in iterations:
         change = iterate.minimise()
@@ -49,7 +50,8 @@ def optimistic_policy_iteration(
 ) -> Solution:
     """Improve the policy, then evaluate it only roughly: J ← T_μ J, `sweeps` times."""
     sweeps = checks.integer("sweeps", sweeps, 1)
-    iterations, table = _checked(tolerance, max_iterations), as_table(problem)
+    iterations = _checked(tolerance, max_iterations)
+    table = as_table(problem)
     iterate = _Iterate(table)
     secant = Secant(iterate.values, table.discount ** (sweeps + 1))
     for iteration in iterations:
@@ -69,7 +71,8 @@ def policy_iteration(
     problem: Model | Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
 ) -> Solution:
     """Evaluate the policy exactly, improve it by one-step lookahead, and repeat."""
-    iterations, table = _checked(tolerance, max_iterations), as_table(problem)
+    iterations = _checked(tolerance, max_iterations)
+    table = as_table(problem)
     return _improve(table, start_from_above(table)[1], tolerance, iterations)
 
 
@@ -95,8 +98,10 @@ def _improve(table: Table, policy: Ints, tolerance: float, iterations: range) ->
     for iteration in iterations:
         check_time()
         values = table.evaluate(policy)
-        q, finite = table.q_factors(values), np.isfinite(values)
-        greedy, gains = table.best_rows(q), np.zeros(len(table))
+        q = table.q_factors(values)
+        finite = np.isfinite(values)
+        greedy = table.best_rows(q)
+        gains = np.zeros(len(table))
         gains[finite] = q[policy[finite]] - q[greedy[finite]]
         stages = _stages(table, policy, values)
         better = gains > np.maximum(tolerance / stages, kernels.ROUNDING * abs(values))
@@ -118,20 +123,24 @@ class _Iterate:
         # Sweeps alternate in direction, so that news travels far whichever way it has to go.
         # Each takes two halves in turn, so that a state's sum need not wait for its neighbour's.
         states = np.flatnonzero(np.isfinite(self.values)).astype(np.uint32)
-        forwards, half = np.empty_like(states), (len(states) + 1) // 2
-        forwards[::2], forwards[1::2] = states[:half], states[half:]
+        forwards = np.empty_like(states)
+        half = (len(states) + 1) // 2
+        forwards[::2] = states[:half]
+        forwards[1::2] = states[half:]
         self._orders = [forwards[::-1].copy(), forwards]
 
     def minimise(self) -> float:
         """J ← TJ, and μ ← the controls that attain it. Returns how far J moved."""
-        table, order = self._swept, self._turn()
+        table = self._swept
+        order = self._turn()
         return kernels.sweep(
             table.firsts, table.costs, *table.transitions, order, self.values, self.policy
         )
 
     def follow(self, sweeps: int) -> None:
         """J ← T_μ J, several times."""
-        costs, chain = self._swept.costs[self.policy], self._swept.chain(self.policy)
+        costs = self._swept.costs[self.policy]
+        chain = self._swept.chain(self.policy)
         for _ in range(sweeps):
             kernels.follow(costs, *chain, self._turn(), self.values)
         if sweeps % 2:
@@ -139,7 +148,8 @@ class _Iterate:
 
     def finish(self, change: float, tolerance: float, iteration: int) -> Solution | None:
         """The solution, if the last change shows that it is near enough."""
-        table, discount = self.table, self.table.discount
+        table = self.table
+        discount = self.table.discount
         if discount < 1:
             bound = change * discount / (1 - discount)
             done = bound <= tolerance

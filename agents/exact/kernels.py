@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.chain import CERTAIN
-from ...core.jit import inlined, kernel
+from ...core.numerics.jit import inlined, kernel
+from ...core.numerics.markov_chain import CERTAIN
 from ...core.types import Floats, Ints, Mask
 
 ROUNDING = 1e-14  # a relative gain below this may be an artefact
@@ -27,15 +27,21 @@ def sweep(
     """
     fall = rise = 0.0
     for state in order:
-        old, best, kept, chosen = values[state], np.inf, np.inf, policy[state]
+        old = values[state]
+        best = np.inf
+        kept = np.inf
+        chosen = policy[state]
         for row in range(firsts[state], firsts[state + np.uint32(1)]):
             q = _q_factor(row, costs, bounds, targets, weights, values)
             kept = q if row == policy[state] else kept
-            chosen, best = row if q < best else chosen, min(best, q)
-        values[state], slack = best, LAST_DIGITS * abs(best)
+            chosen = row if q < best else chosen
+            best = min(best, q)
+        values[state] = best
+        slack = LAST_DIGITS * abs(best)
         if best + ROUNDING * abs(best) < kept:
             policy[state] = chosen
-        fall, rise = max(fall, old - best - slack), max(rise, best - old - slack)
+        fall = max(fall, old - best - slack)
+        rise = max(rise, best - old - slack)
     return fall + rise
 
 
@@ -76,12 +82,15 @@ def solve_returns(
 
     Q = g + pQ + rest gives Q = (g + rest) / (1 - p).
     """
-    costs, weights = costs.copy(), weights.copy()
+    costs = costs.copy()
+    weights = weights.copy()
     for row in range(len(costs)):
-        first, last = bounds[row], bounds[row + 1]
+        first = bounds[row]
+        last = bounds[row + 1]
         for edge in range(first, last):
             if targets[edge] == owners[row] and weights[edge] < CERTAIN:
-                scale, weights[edge] = 1 / (1 - weights[edge]), 0
+                scale = 1 / (1 - weights[edge])
+                weights[edge] = 0
                 costs[row] *= scale
                 for other in range(first, last):
                     weights[other] *= scale
@@ -111,11 +120,15 @@ def least_next(bounds: Ints, targets: Ints, values: Floats) -> Floats:
 @kernel
 def keep_closed(firsts: Ints, bounds: Ints, targets: Ints, usable: Mask) -> Mask:
     """Strike out the rows that may lead to a state with no usable row. Returns those with one."""
-    alive, changed, backwards = np.ones(len(firsts) - 1, np.bool_), True, True
+    alive = np.ones(len(firsts) - 1, np.bool_)
+    changed = True
+    backwards = True
     while changed:
-        changed, backwards = False, not backwards
+        changed = False
+        backwards = not backwards
         for place in range(len(alive)):
-            state, has_row = len(alive) - 1 - place if backwards else place, False
+            state = len(alive) - 1 - place if backwards else place
+            has_row = False
             for row in range(firsts[state], firsts[state + 1]):
                 if usable[row]:
                     for edge in range(bounds[row], bounds[row + 1]):
@@ -133,31 +146,43 @@ def pick_rows(
     ends = np.zeros(len(rows) + 1, np.uint32)
     for place, row in enumerate(rows):
         ends[place + 1] = ends[place] + bounds[row + 1] - bounds[row]
-    picked, shares, size = np.empty(ends[-1], np.uint32), np.empty(ends[-1]), 0
+    picked = np.empty(ends[-1], np.uint32)
+    shares = np.empty(ends[-1])
+    size = 0
     for row in rows:
         for edge in range(bounds[row], bounds[row + 1]):
-            picked[size], shares[size], size = targets[edge], weights[edge], size + 1
+            picked[size] = targets[edge]
+            shares[size] = weights[edge]
+            size = size + 1
     return ends, picked, shares
 
 
 @kernel
 def compress(count: int, rows: Ints, targets: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
     """Group entries by row, adding those with one target. Returns the rows' lengths too."""
-    heads, following = np.full(count, -1), np.empty(len(rows), np.int64)
+    heads = np.full(count, -1)
+    following = np.empty(len(rows), np.int64)
     for entry in range(len(rows) - 1, -1, -1):
-        following[entry], heads[rows[entry]] = heads[rows[entry]], entry
-    lengths, size = np.empty(count, np.uint32), 0
-    merged, shares = np.empty(len(rows), np.uint32), np.empty(len(rows))
+        following[entry] = heads[rows[entry]]
+        heads[rows[entry]] = entry
+    lengths = np.empty(count, np.uint32)
+    size = 0
+    merged = np.empty(len(rows), np.uint32)
+    shares = np.empty(len(rows))
     # Where each target was last put. Only the entries that are used are ever touched.
     places = np.empty(targets.max() + 1 if len(rows) else 0, np.uint32)
     for row in range(count):
-        first, entry = size, heads[row]
+        first = size
+        entry = heads[row]
         while entry >= 0:
-            target, place = targets[entry], places[targets[entry]]
+            target = targets[entry]
+            place = places[targets[entry]]
             if first <= place < size and merged[place] == target:
                 shares[place] += weights[entry]
             else:
-                places[target], merged[size], shares[size] = size, target, weights[entry]
+                places[target] = size
+                merged[size] = target
+                shares[size] = weights[entry]
                 size += 1
             entry = following[entry]
         lengths[row] = size - first
@@ -168,20 +193,29 @@ def compress(count: int, rows: Ints, targets: Ints, weights: Floats) -> tuple[In
 def post_order(bounds: Ints, targets: Ints) -> Ints:
     """The states as a depth-first search finishes them. It stops short at the first cycle."""
     count = len(bounds) - 1
-    order, path, edges = np.empty(count, np.uint32), np.empty(count, np.int64), bounds[:-1].copy()
-    entered, finished, size = np.zeros(count, np.bool_), np.zeros(count, np.bool_), 0
+    order = np.empty(count, np.uint32)
+    path = np.empty(count, np.int64)
+    edges = bounds[:-1].copy()
+    entered = np.zeros(count, np.bool_)
+    finished = np.zeros(count, np.bool_)
+    size = 0
     for root in range(count - 1, -1, -1):
-        path[0], depth = root, -1 if finished[root] else 0
+        path[0] = root
+        depth = -1 if finished[root] else 0
         while depth >= 0:
             state = path[depth]
             entered[state] = True
             if edges[state] == bounds[state + 1]:
-                order[size], finished[state], size, depth = state, True, size + 1, depth - 1
+                order[size] = state
+                finished[state] = True
+                size = size + 1
+                depth = depth - 1
                 continue
             target = targets[edges[state]]
             edges[state] += 1
             if not finished[target]:
                 if entered[target]:
                     return order[:size]
-                path[depth + 1], depth = target, depth + 1
+                path[depth + 1] = target
+                depth = depth + 1
     return order

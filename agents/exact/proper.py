@@ -6,7 +6,7 @@ such a start, values that only fall and controls that change only for a gain rea
 
 import numpy as np
 
-from ...core.chain import can_end, endless_gain, steps_to
+from ...core.numerics.markov_chain import can_end, endless_gain, steps_to
 from ...core.types import Floats, Ints
 from . import kernels
 from .table import Table
@@ -23,10 +23,13 @@ def start_from_above(table: Table) -> tuple[Floats, Ints]:
 
 def proper_policy(table: Table) -> Ints:
     """A policy that surely ends or stops paying, from every state where some policy does."""
-    firsts, owners, (bounds, targets, _) = table.firsts, table.owners, table.transitions
+    firsts = table.firsts
+    owners = table.owners
+    bounds, targets, _ = table.transitions
     free = table.costs == 0
     can_rest = kernels.keep_closed(firsts, bounds, targets, free)
-    exits, usable = can_end(table.transitions) | free, table.costs < np.inf
+    exits = can_end(table.transitions) | free
+    usable = table.costs < np.inf
     while True:
         hopeful = kernels.keep_closed(firsts, bounds, targets, usable)
         goals = np.bincount(owners[exits & usable], minlength=len(table)) > 0

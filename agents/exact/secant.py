@@ -13,18 +13,22 @@ class Secant:
 
     def __init__(self, start: Floats, rate: float) -> None:
         self._reach = rate / (1 - rate) if rate < 1 and np.isfinite(start).all() else 0.0
-        self._start, self._reached, self._step = start.copy(), start.copy(), np.zeros(len(start))
+        self._start = start.copy()
+        self._reached = start.copy()
+        self._step = np.zeros(len(start))
 
     def extrapolate(self, reached: Floats) -> Floats:
         """Where to go on from, given where a step from the last answer has led."""
         if not self._reach:
             return reached
-        step, factor = reached - self._start, 0.0
+        step = reached - self._start
+        factor = 0.0
         if _dot(step, step) < _dot(self._step, self._step):
             bend = self._step - step
             factor = min(max(_dot(step, bend) / _dot(bend, bend), 0), self._reach)
         self._start = reached + factor * (reached - self._reached)
-        self._reached, self._step = reached, step
+        self._reached = reached
+        self._step = step
         return self._start.copy()
 
 

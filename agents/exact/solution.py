@@ -37,10 +37,13 @@ class Solution:
 
     def q_factors(self, states: States) -> Floats:
         """(batch, controls), in the order of `table.controls`; infinite for an illegal control."""
-        table, numbers = self.table, self.table.numbers(states)
-        firsts, lasts = table.firsts[numbers, None], table.firsts[numbers + 1, None]
+        table = self.table
+        numbers = self.table.numbers(states)
+        firsts = table.firsts[numbers, None]
+        lasts = table.firsts[numbers + 1, None]
         rows = firsts + np.arange(len(table.controls))
-        batch, rows = (rows < lasts).nonzero()[0], rows[rows < lasts]
+        batch = (rows < lasts).nonzero()[0]
+        rows = rows[rows < lasts]
         q = np.full((len(numbers), len(table.controls)), np.inf)
         q[batch, table.choices[rows]] = self._all_q_factors[rows]
         return q

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.chain import Chain, total_costs
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.numbering import Numbering, as_batch
-from ...core.transitions import Transitions
+from ...core.numerics.expectations import Transitions
+from ...core.numerics.markov_chain import Chain, total_costs
+from ...core.numerics.state_index import StateIndex, as_batch
 from ...core.types import Controls, Floats, Ints, States
 from . import kernels
 
@@ -46,7 +46,7 @@ class Table:
     """One row for each state and legal control, state by state. A policy picks a row for each."""
 
     model: Model
-    numbering: Numbering
+    state_index: StateIndex
     controls: Controls
     """All of the model's controls."""
     firsts: Ints
@@ -61,10 +61,13 @@ class Table:
     """Probability times discount. Outcomes that end the episode are left out."""
 
     @classmethod
-    def of(cls, model: Model, numbering: Numbering, controls: Controls, rows: Block) -> "Table":
-        firsts, bounds = _bounds(np.bincount(rows.owners)), _bounds(rows.lengths)
+    def of(cls, model: Model, state_index: StateIndex, controls: Controls, rows: Block) -> "Table":
+        firsts = _bounds(np.bincount(rows.owners))
+        bounds = _bounds(rows.lengths)
         chain = Chain(bounds, rows.targets, rows.weights)
-        return cls(model, numbering, controls, firsts, rows.owners, rows.choices, rows.costs, chain)
+        return cls(
+            model, state_index, controls, firsts, rows.owners, rows.choices, rows.costs, chain
+        )
 
     def __len__(self) -> int:
         return len(self.firsts) - 1
@@ -78,12 +81,12 @@ class Table:
 
     @property
     def states(self) -> States:
-        return self.numbering.states[: len(self)]
+        return self.state_index.states[: len(self)]
 
     def numbers(self, states: States) -> Ints:
         """The place of each state in the table."""
         states = as_batch(self.model, states)
-        numbers = self.numbering.find(states)
+        numbers = self.state_index.find(states)
         if (missing := (numbers < 0) | (numbers >= len(self))).any():
             raise InputError(
                 f"The state {states[missing.argmax()]} is not in the table, because it cannot be "

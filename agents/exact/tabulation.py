@@ -11,8 +11,8 @@ from ...core.controls import all_controls, legal_among
 from ...core.errors import InputError, TooLargeError
 from ...core.forbidding import forbid_violations
 from ...core.model import FiniteModel, Model
-from ...core.numbering import Numbering, as_batch, capacity
-from ...core.transitions import Transitions, expand
+from ...core.numerics.expectations import Transitions, expand
+from ...core.numerics.state_index import StateIndex, as_batch, capacity
 from ...core.types import Controls, Ints, Key, States
 from .table import Block, Table
 
@@ -55,7 +55,8 @@ class Tabulator:
             max_states = checks.integer("max_states", max_states, 1, 2**28)
         self.max_states = max_states
         self.max_transitions = checks.integer("max_transitions", max_transitions, 1, 2**31)
-        self.controls, self.numbering = all_controls(model), Numbering(key or model.key)
+        self.controls = all_controls(model)
+        self.state_index = StateIndex(key or model.key)
         if self.model.branching > MAX_BRANCHING:
             raise _too_large(f"{MAX_BRANCHING:,} outcomes of one control")
         self._blocks: list[Block] = []
@@ -64,27 +65,31 @@ class Tabulator:
     def include(self, states: States) -> None:
         if not len(states := as_batch(self.model, states)):
             raise InputError("A table needs at least one start.")
-        if self._expanded == len(self.numbering):
+        if self._expanded == len(self.state_index):
             self._depth = 0
-        self.numbering.add(states)
+        self.state_index.add(states)
         self._check_size(self._expanded)
 
     def advance(self, rounds: float = math.inf) -> None:
         """Expand waiting states, a chunk in each round, until none are left."""
-        while self._expanded < len(self.numbering) and (rounds := rounds - 1) >= 0:
-            first, waiting = self._expanded, self.numbering.states[self._expanded :]
+        while self._expanded < len(self.state_index) and (rounds := rounds - 1) >= 0:
+            first = self._expanded
+            waiting = self.state_index.states[self._expanded :]
             states = waiting[next(chunks(waiting, len(self.controls) * self.model.branching))]
             if first >= self._layer_end:
-                self._depth, self._layer_end = self._depth + 1, len(self.numbering)
-            blocks, before = [], self._transitions
+                self._depth = self._depth + 1
+                self._layer_end = len(self.state_index)
+            blocks = []
+            before = self._transitions
             try:
                 for rows, choices, step in expand_all(self.model, states, self.controls):
-                    numbers = self.numbering.add(step.states)[0]
+                    numbers = self.state_index.add(step.states)[0]
                     blocks.append(Block.of(first + rows, choices, step._replace(states=numbers)))
                     self._transitions += max(len(numbers), len(rows))
                     self._check_size(first + len(states))
             except BaseException:  # a time limit or Ctrl-C leaves these states waiting
-                self._transitions, self._forecast_at = before, 0
+                self._transitions = before
+                self._forecast_at = 0
                 raise
             self._blocks += blocks
             self._expanded += len(states)
@@ -92,10 +97,10 @@ class Tabulator:
     def table(self) -> Table:
         self.advance()
         self._blocks = [Block.join(self._blocks)]
-        return Table.of(self.model, self.numbering, self.controls, self._blocks[0])
+        return Table.of(self.model, self.state_index, self.controls, self._blocks[0])
 
     def _check_size(self, first_waiting: int) -> None:
-        states = self.numbering.states
+        states = self.state_index.states
         usual = MAX_OBJECT_STATES if states.dtype.hasobject else min(MAX_STATES, capacity(states))
         most = self.max_states or usual
         if self._depth > MAX_DEPTH and self.max_states is None:

@@ -65,17 +65,18 @@ def parts(policy: Any) -> dict[str, tuple[list[nn.Module], nn.LSTM | None]]:
 
 
 def train(env: gym.Env[Any, Any], algo: str, settings: Mapping[str, Any], job: Job) -> None:
-    width = len(job.coding.input_centre) + gym.spaces.flatdim(env.action_space)
+    width = len(job.preprocessor.input_centre) + gym.spaces.flatdim(env.action_space)
     if settings["n_envs"] * settings.get("n_steps", 1) * width > MAX_BUFFER:
         raise TooLargeError(f"n_envs · n_steps may be at most {MAX_BUFFER // width:,} here.")
-    coded = CodedVecEnv(env, settings["n_envs"], job.coding)
+    coded = CodedVecEnv(env, settings["n_envs"], job.preprocessor)
     scaled = _ScaledRewards(
         coded, norm_obs=False, norm_reward=algo != "ars", gamma=settings.get("gamma", 1.0)
     )
-    model, returns = build(algo, scaled, settings, job.seed), scaled.ret_rms
+    model = build(algo, scaled, settings, job.seed)
+    returns = scaled.ret_rms
     policy = model.policy
-    if job.coding.control_features is not None:
-        _score_through_features(policy, job.coding.control_features)
+    if job.preprocessor.control_features is not None:
+        _score_through_features(policy, job.preprocessor.control_features)
     if optimizer := getattr(policy, "optimizer", None):
         rate = settings["learning_rate"]
         optimizer = policy.optimizer = torch.optim.Adam(
@@ -130,8 +131,11 @@ class _BetweenUpdates(BaseCallback):
         self, report: Callable[[], None], env: CodedVecEnv, steps: int, gap: float
     ) -> None:
         super().__init__()
-        self._report, self._reported, self._gap = report, steps, gap
-        self._env, self._before = env, steps
+        self._report = report
+        self._reported = steps
+        self._gap = gap
+        self._env = env
+        self._before = steps
 
     def _on_step(self) -> bool:
         self.model.num_timesteps = self._before + self._env.steps  # ARS counts n_envs times each

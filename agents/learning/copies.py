@@ -11,10 +11,10 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from ...core.errors import InputError
-from ...core.learnable import Tuning
 from ...core.model import Model
+from ...core.problems.tuning import Tuning
 from ...core.types import Array, Floats, Mask
-from .coding import Coding, flatten
+from .preprocessor import Preprocessor, flatten
 
 Copies = VectorEnv[Any, Any, Any]
 PLAIN_WRAPPERS = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
@@ -24,7 +24,8 @@ WIDE = 1e5  # a bound beyond this stands for none
 
 def copies_of(env: gym.Env[Any, Any], count: int) -> Copies:
     """With same-step resets. Native where the environment has a batch model and no wrapper."""
-    layer, limits = env, []
+    layer = env
+    limits = []
     while type(layer) in PLAIN_WRAPPERS:
         limits += [layer._max_episode_steps] if isinstance(layer, TimeLimit) else []
         layer = layer.env  # type: ignore[attr-defined]
@@ -41,8 +42,11 @@ def options_of(env: gym.Env[Any, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(options, default=lambda x: getattr(x, "tolist", x.__str__)()))
 
 
-def measure_coding(env: gym.Env[Any, Any], model: Model, tuning: Tuning, seed: int) -> Coding:
-    observed, controlled = env.observation_space, env.action_space
+def measure_preprocessor(
+    env: gym.Env[Any, Any], model: Model, tuning: Tuning, seed: int
+) -> Preprocessor:
+    observed = env.observation_space
+    controlled = env.action_space
     if (
         not isinstance(observed, spaces.Box | spaces.Discrete)
         or spaces.flatdim(observed) > MAX_INPUTS
@@ -54,13 +58,18 @@ def measure_coding(env: gym.Env[Any, Any], model: Model, tuning: Tuning, seed: i
     centre, spread = typical or _of_random_play(env, seed)
     if not isinstance(controlled, spaces.Box):
         none = np.empty(0)
-        return Coding(observed, controlled, centre, spread, none, none, tuning.control_features)
+        return Preprocessor(
+            observed, controlled, centre, spread, none, none, tuning.control_features
+        )
     if len(controlled.shape) != 1:
         raise InputError(f"Continuous actions must be one-dimensional, not {controlled}.")
-    low, high = controlled.low.astype(float).clip(-1e9), controlled.high.astype(float).clip(max=1e9)
+    low = controlled.low.astype(float).clip(-1e9)
+    high = controlled.high.astype(float).clip(max=1e9)
     middle = np.where(high - low < WIDE, (low + high) / 2, np.clip(0, low, high))
     reach = model.control_scale()
-    return Coding(observed, controlled, centre, spread, middle, np.where(reach > 0, reach, 1.0))
+    return Preprocessor(
+        observed, controlled, centre, spread, middle, np.where(reach > 0, reach, 1.0)
+    )
 
 
 def _of_random_play(env: gym.Env[Any, Any], seed: int) -> tuple[Floats, Floats]:
@@ -83,7 +92,9 @@ class Scorecard:
     """The costs of the episodes that side-by-side copies play."""
 
     def __init__(self, count: int) -> None:
-        self._running, self._total, self._episodes = np.zeros(count), 0.0, 0
+        self._running = np.zeros(count)
+        self._total = 0.0
+        self._episodes = 0
 
     def restart(self) -> None:
         self._running[:] = 0
@@ -97,5 +108,6 @@ class Scorecard:
     def take_mean(self) -> float:
         """Over the episodes that have ended since the last call; NaN if none has."""
         mean = self._total / self._episodes if self._episodes else np.nan
-        self._total, self._episodes = 0.0, 0
+        self._total = 0.0
+        self._episodes = 0
         return mean

@@ -1,6 +1,6 @@
 """A run as Stable-Baselines3's own zip, for use where rollahead is not installed.
 
-The coding is folded into the first and last layers. So the zip holds a stock policy, which takes
+The preprocessor goes into the first and last layers. So the zip holds a stock policy, which takes
 the environment's observations and gives its actions, with no wrapper.
 """
 
@@ -14,27 +14,31 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from ...core.types import Array
 from .baselines import build, parts
-from .coding import Coding
 from .layers import linears, torch_session
 from .network import Layer
+from .preprocessor import Preprocessor
 from .run import Run
 
 
 class _Spaces(gym.Env[Any, Any]):
-    def __init__(self, coding: Coding) -> None:
-        self.observation_space, self.action_space = coding.observation_space, coding.control_space
+    def __init__(self, preprocessor: Preprocessor) -> None:
+        self.observation_space = preprocessor.observation_space
+        self.action_space = preprocessor.control_space
 
 
 def as_zip(run: Run) -> bytes:
-    coding, about = run.coding, run.description
+    preprocessor = run.preprocessor
+    about = run.description
     with torch_session(0):
-        env = DummyVecEnv([lambda: _Spaces(coding)])
+        env = DummyVecEnv([lambda: _Spaces(preprocessor)])
         model = build(about["algo"], env, about["settings"] | _one_copy(about["settings"]))
     for name, (modules, lstm) in parts(model.policy).items():
         network = getattr(run, name)
         layers = [network.lstm, *network.layers] if lstm else list(network.layers)
-        layers[0] = _from_observations(layers[0], coding)
-        layers[-1] = _to_controls(layers[-1], coding) if name == "policy" else _negated(layers[-1])
+        layers[0] = _from_observations(layers[0], preprocessor)
+        layers[-1] = (
+            _to_controls(layers[-1], preprocessor) if name == "policy" else _negated(layers[-1])
+        )
         if lstm:
             weight, bias = layers.pop(0)
             inner, recurrent = np.hsplit(weight.T, [lstm.input_size])
@@ -42,7 +46,7 @@ def as_zip(run: Run) -> bytes:
         for linear, (weight, bias) in zip(linears(modules), layers, strict=True):
             _assign(linear, weight.T, bias)
     if "log_std" in run.training:
-        log_std = run.training["log_std"] + np.log(coding.control_spread)
+        log_std = run.training["log_std"] + np.log(preprocessor.control_spread)
         model.policy.log_std.data[:] = torch.tensor(log_std)
     if about["algo"] == "ars":
         model.weights = torch.nn.utils.parameters_to_vector(model.policy.parameters()).detach()
@@ -56,18 +60,19 @@ def _one_copy(settings: dict[str, Any]) -> dict[str, Any]:
     return {"n_steps": settings["n_steps"] * settings["n_envs"]} if "n_steps" in settings else {}
 
 
-def _from_observations(layer: Layer, coding: Coding) -> Layer:
-    weight, inputs = layer.weight.astype(np.float64), len(coding.input_centre)
-    weight[:inputs] /= coding.input_spread[:, None]
-    return Layer(weight, layer.bias - coding.input_centre @ weight[:inputs])
+def _from_observations(layer: Layer, preprocessor: Preprocessor) -> Layer:
+    weight = layer.weight.astype(np.float64)
+    inputs = len(preprocessor.input_centre)
+    weight[:inputs] /= preprocessor.input_spread[:, None]
+    return Layer(weight, layer.bias - preprocessor.input_centre @ weight[:inputs])
 
 
-def _to_controls(layer: Layer, coding: Coding) -> Layer:
+def _to_controls(layer: Layer, preprocessor: Preprocessor) -> Layer:
     weight, bias = layer
-    if (features := coding.control_features) is not None:
+    if (features := preprocessor.control_features) is not None:
         return Layer(weight @ features, bias @ features)
-    if len(spread := coding.control_spread):
-        return Layer(weight * spread, bias * spread + coding.control_centre)
+    if len(spread := preprocessor.control_spread):
+        return Layer(weight * spread, bias * spread + preprocessor.control_centre)
     return layer
 
 

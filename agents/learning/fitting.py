@@ -19,10 +19,11 @@ class Fitter:
     """Each fit starts from the last one's weights, with a learning rate that falls to zero."""
 
     def __init__(self, job: Job, settings: Mapping[str, Any], *, with_value: bool) -> None:
-        self.coding, self.settings = job.coding, settings
-        self.modules = nn.ModuleDict({"policy": self._perceptron(job.coding.outputs)})
-        if job.coding.control_features is not None:
-            self.modules["policy"].append(Readout(job.coding.control_features))  # type: ignore[operator]
+        self.preprocessor = job.preprocessor
+        self.settings = settings
+        self.modules = nn.ModuleDict({"policy": self._perceptron(job.preprocessor.outputs)})
+        if job.preprocessor.control_features is not None:
+            self.modules["policy"].append(Readout(job.preprocessor.control_features))  # type: ignore[operator]
         if with_value:
             self.modules["value"] = self._perceptron(1)
         self.unit = 0.0
@@ -46,9 +47,9 @@ class Fitter:
 
     def fit_policy(self, inputs: Array, controls: Controls) -> None:
         """Least squares for continuous controls; otherwise classification."""
-        coding = self.coding
-        if isinstance(coding.control_space, spaces.Box):
-            targets = (controls - coding.control_centre) / coding.control_spread
+        preprocessor = self.preprocessor
+        if isinstance(preprocessor.control_space, spaces.Box):
+            targets = (controls - preprocessor.control_centre) / preprocessor.control_spread
             self._fit("policy", inputs, targets.astype(np.float32), nn.functional.mse_loss)
         else:
             self._fit("policy", inputs, controls.astype(np.int64), self._cross_entropy)
@@ -61,8 +62,11 @@ class Fitter:
     def _fit(
         self, name: str, inputs: Array, targets: Array, loss: Callable[[Tensor, Tensor], Tensor]
     ) -> None:
-        module, x, y = self.modules[name], torch.from_numpy(inputs), torch.from_numpy(targets)
-        size, epochs = self.settings["batch_size"], self.settings["n_epochs"]
+        module = self.modules[name]
+        x = torch.from_numpy(inputs)
+        y = torch.from_numpy(targets)
+        size = self.settings["batch_size"]
+        epochs = self.settings["n_epochs"]
         optimizer = torch.optim.Adam(
             module.parameters(), self.settings["learning_rate"], fused=True
         )
@@ -75,14 +79,14 @@ class Fitter:
                 schedule.step()
 
     def _cross_entropy(self, logits: Tensor, controls: Tensor) -> Tensor:
-        choices = torch.from_numpy(self.coding.choices)
+        choices = torch.from_numpy(self.preprocessor.choices)
         if not choices.all():
             padded = logits.new_full((len(logits), *choices.shape), -torch.inf)
             logits = padded.masked_scatter(choices, logits)
         return nn.functional.cross_entropy(logits.view(-1, choices.shape[-1]), controls.view(-1))
 
     def _perceptron(self, outputs: int) -> nn.Sequential:
-        widths = [len(self.coding.input_centre), *self.settings["net_arch"]]
+        widths = [len(self.preprocessor.input_centre), *self.settings["net_arch"]]
         activation = ACTIVATIONS[self.settings["activation"]]
         hidden = [part for pair in pairwise(widths) for part in (nn.Linear(*pair), activation())]
         return nn.Sequential(*hidden, nn.Linear(widths[-1], outputs))

@@ -15,15 +15,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core import files
 from ...core.errors import InputError, TooLargeError
+from ...core.io import files
 from ...core.types import Array
-from .coding import Coding, describe
 from .network import ACTIVATIONS, Network
+from .preprocessor import Preprocessor, describe
 from .run import Run
 
 FORMAT = 1
-DESCRIPTION, WEIGHTS = "agent.json", "weights.npz"
+DESCRIPTION = "agent.json"
+WEIGHTS = "weights.npz"
 MAX_BYTES = 2**31
 FIELDS = {
     "algo": str, "env": str | None, "env_options": dict, "seed": int, "steps": int,
@@ -42,7 +43,7 @@ def as_folder(path: object) -> Path:
 
 
 def write(run: Run, folder: Path) -> None:
-    arrays: dict[str, Any] = {"curve": run.curve, **run.coding.arrays()}
+    arrays: dict[str, Any] = {"curve": run.curve, **run.preprocessor.arrays()}
     arrays |= run.policy.arrays("policy") | (run.value.arrays("value") if run.value else {})
     arrays |= {f"training.{name}": array for name, array in run.training.items()}
     np.savez(content := io.BytesIO(), **arrays)
@@ -72,7 +73,8 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 def read(folder: Path, observed: spaces.Space[Any], controlled: spaces.Space[Any]) -> Run:
     """The run in a folder, if it was trained for these spaces."""
-    description, path = read_description(folder), folder / WEIGHTS
+    description = read_description(folder)
+    path = folder / WEIGHTS
     for name, space in (("observation_space", observed), ("action_space", controlled)):
         if description[name] != describe(space):
             raise InputError(
@@ -82,7 +84,9 @@ def read(folder: Path, observed: spaces.Space[Any], controlled: spaces.Space[Any
             )
     try:
         arrays = _arrays(path)
-        return _assemble(description, Coding.from_arrays(observed, controlled, arrays), arrays)
+        return _assemble(
+            description, Preprocessor.from_arrays(observed, controlled, arrays), arrays
+        )
     except (*DAMAGE, OSError) as error:
         raise _damaged(path, error) from error
 
@@ -95,17 +99,20 @@ def _arrays(path: Path) -> dict[str, Array]:
         return dict(np.load(file, allow_pickle=False))
 
 
-def _assemble(description: dict[str, Any], coding: Coding, arrays: dict[str, Array]) -> Run:
-    activation, curve = description["settings"]["activation"], arrays.pop("curve")
+def _assemble(
+    description: dict[str, Any], preprocessor: Preprocessor, arrays: dict[str, Array]
+) -> Run:
+    activation = description["settings"]["activation"]
+    curve = arrays.pop("curve")
     policy, value = (Network.from_arrays(arrays, name, activation) for name in ("policy", "value"))
     if policy is None or activation not in ACTIVATIONS or curve.shape[1:] != (3,):
         raise ValueError("it holds no policy")
     if not all(np.isfinite(array).all() for array in (*arrays.values(), curve[:, :2])):
         raise ValueError("some numbers are not finite")
     # Layers that do not fit together raise here, and not in the middle of an episode.
-    space = coding.observation_space
-    inputs = coding.inputs(np.zeros((1, *space.shape), space.dtype))  # type: ignore[misc]
-    coding.controls(policy(inputs, policy.blank_memory(1)).reshape(1, coding.outputs))
+    space = preprocessor.observation_space
+    inputs = preprocessor.inputs(np.zeros((1, *space.shape), space.dtype))  # type: ignore[misc]
+    preprocessor.controls(policy(inputs, policy.blank_memory(1)).reshape(1, preprocessor.outputs))
     if value is not None:
         value(inputs, value.blank_memory(1)).reshape(1)
     training = {
@@ -113,7 +120,7 @@ def _assemble(description: dict[str, Any], coding: Coding, arrays: dict[str, Arr
         for name, array in arrays.items()
         if name.startswith("training.")
     }
-    return Run(description, coding, policy, value, training, curve)
+    return Run(description, preprocessor, policy, value, training, curve)
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

@@ -6,27 +6,31 @@ import numpy as np
 
 from ...core.model import Model
 from ...core.types import Controls, Floats, States
-from .coding import Coding
 from .network import Network
+from .preprocessor import Preprocessor
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkPolicy:
     model: Model
-    coding: Coding
+    preprocessor: Preprocessor
     network: Network
     masked: bool
 
     def __call__(self, states: States) -> Controls:
-        outputs = self.network(self.coding.inputs(self.model.observe(states)))
-        return self.coding.controls(outputs, self.model.legal(states) if self.masked else None)
+        outputs = self.network(self.preprocessor.inputs(self.model.observe(states)))
+        return self.preprocessor.controls(
+            outputs, self.model.legal(states) if self.masked else None
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkValue:
     model: Model
-    coding: Coding
+    preprocessor: Preprocessor
     network: Network
 
     def __call__(self, states: States) -> Floats:
-        return self.network(self.coding.inputs(self.model.observe(states)))[:, 0].astype(np.float64)
+        return self.network(self.preprocessor.inputs(self.model.observe(states)))[:, 0].astype(
+            np.float64
+        )

@@ -9,8 +9,8 @@ from gymnasium import spaces
 
 from ...core.agent import Agent, PolicyAgent
 from ...core.errors import InputError, TooLargeError
-from ...core.evaluation import check_fit
-from ...core.noise import derive
+from ...core.evaluation.evaluate import check_fit
+from ...core.numerics.noise import derive
 from ...core.types import Array, Controls, Mask
 from .copies import Scorecard, copies_of
 from .learner import Job, Learner
@@ -50,22 +50,27 @@ class ImitationAgent(Learner):
 
         if self.teacher is None:
             raise InputError("Imitation needs a teacher to learn from.")
-        coding, count = job.coding, self.settings["n_envs"]
-        steps, width = job.start.steps if job.start else 0, len(coding.input_centre)
+        preprocessor = job.preprocessor
+        count = self.settings["n_envs"]
+        steps = job.start.steps if job.start else 0
+        width = len(preprocessor.input_centre)
         if (job.steps - steps) * width > MAX_LESSONS:
             raise TooLargeError(f"Imitation can keep at most {MAX_LESSONS // width:,} steps here.")
         stages = math.ceil(job.steps / (self.settings["rounds"] * count))
         fitter = Fitter(job, self.settings, with_value=False)
-        copies, scorecard = copies_of(self.env, count), Scorecard(count)
-        observations, starts = copies.reset(seed=job.seed)[0], np.ones(count, bool)
-        inputs, labels = list[Array](), list[Controls]()
+        copies = copies_of(self.env, count)
+        scorecard = Scorecard(count)
+        observations = copies.reset(seed=job.seed)[0]
+        starts = np.ones(count, bool)
+        inputs = list[Array]()
+        labels = list[Controls]()
 
         while steps < job.steps:
             student = fitter.policy if steps else None
             for _ in range(stages):
-                inputs.append(coding.inputs(observations))
+                inputs.append(preprocessor.inputs(observations))
                 labels.append(self._ask(observations, starts, derive(job.seed, len(labels))))
-                actions = coding.controls(student(inputs[-1])) if student else labels[-1]
+                actions = preprocessor.controls(student(inputs[-1])) if student else labels[-1]
                 observations, rewards, terminated, truncated, _ = copies.step(actions)
                 scorecard.add(rewards, starts := terminated | truncated)
             steps += stages * count
@@ -73,7 +78,8 @@ class ImitationAgent(Learner):
             job.report(fitter.update(steps, scorecard.take_mean()))
 
     def _ask(self, observations: Array, starts: Mask, seed: int) -> Controls:
-        teacher, space = self.teacher, self.env.action_space
+        teacher = self.teacher
+        space = self.env.action_space
         assert teacher is not None
         if not isinstance(teacher, PolicyAgent) or teacher.observer is not None:
             return teacher.act_batch(observations, starts)

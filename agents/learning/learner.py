@@ -16,14 +16,14 @@ import numpy as np
 
 from ...core import checks
 from ...core.errors import InputError
-from ...core.learnable import tuning_of
-from ...core.noise import derive
-from ...core.opaque import Opaque, model_behind
+from ...core.numerics.noise import derive
+from ...core.problems.spaces_only import SpacesOnly, model_behind
+from ...core.problems.tuning import tuning_of
 from ...core.types import Array
 from . import folder, saving
-from .coding import Coding, describe
-from .copies import measure_coding, options_of
+from .copies import measure_preprocessor, options_of
 from .network import Network
+from .preprocessor import Preprocessor, describe
 from .run import Run
 from .settings import CHECKS, MAX_STEPS, settle
 from .trained import NetworkAgent, check_features
@@ -44,7 +44,7 @@ class Update(NamedTuple):
 class Job(NamedTuple):
     """A trainer's orders: go on from `start` until there have been `steps` in all."""
 
-    coding: Coding
+    preprocessor: Preprocessor
     start: Run | None
     steps: int
     seed: int
@@ -62,7 +62,8 @@ class Learner(NetworkAgent):
         if not isinstance(env, gym.Env):
             raise InputError(f"Learning takes a Gymnasium environment, not {type(env).__name__}.")
         super().__init__(model_behind(env), seed)
-        self.env, self.algo = env, checks.choice("algorithm", algo, self.algorithms)
+        self.env = env
+        self.algo = checks.choice("algorithm", algo, self.algorithms)
         own_model = getattr(env.unwrapped, "model", None)
         self.tuning = tuning_of(own_model)
         self.settings = settle(self.algo, self.tuning, settings)
@@ -74,7 +75,7 @@ class Learner(NetworkAgent):
             "settings": self.settings,
             "observation_space": describe(env.observation_space),
             "action_space": describe(env.action_space),
-            "raw": isinstance(self.model, Opaque)
+            "raw": isinstance(self.model, SpacesOnly)
             and env.observation_space == self.tuning.raw_space,
             "masked": False,
         }
@@ -101,7 +102,9 @@ class Learner(NetworkAgent):
             progress: Called after each update.
         """
         require_torch()
-        start, began, saved = self._run, time.perf_counter(), -math.inf
+        start = self._run
+        began = time.perf_counter()
+        saved = -math.inf
         goal = start.description["steps"] if start else self.settings["steps"]
         if steps is not None:
             goal = checks.integer("steps", steps, 1, MAX_STEPS) + (start.steps if start else 0)
@@ -111,11 +114,15 @@ class Learner(NetworkAgent):
         versions = {name: version(name) for name in ("rollahead", "stable-baselines3", "torch")}
         description = self.description | {"steps": goal, "versions": versions}
         seed = derive("learn", self.seed, start.steps if start else 0) >> 32
-        coding = start.coding if start else measure_coding(self.env, self.model, self.tuning, seed)
+        preprocessor = (
+            start.preprocessor
+            if start
+            else measure_preprocessor(self.env, self.model, self.tuning, seed)
+        )
 
         def report(update: Update) -> None:
             nonlocal saved
-            run = Run(description, coding, update.policy, update.value, update.training)
+            run = Run(description, preprocessor, update.policy, update.value, update.training)
             _check_finite(run)
             seconds = time.perf_counter() - began + (start.seconds if start else 0)
             curve = self._run.curve if self._run else run.curve
@@ -131,7 +138,7 @@ class Learner(NetworkAgent):
 
         try:
             with torch_session(seed):
-                self._train(Job(coding, start, goal, seed, report))
+                self._train(Job(preprocessor, start, goal, seed, report))
         finally:
             if home and self._run:
                 self.save(home)

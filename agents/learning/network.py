@@ -77,7 +77,8 @@ class Network:
 
 
 def _remember(lstm: Layer, x: Array, memory: Array) -> Array:
-    output, cell = memory[:, 0], memory[:, 1]
+    output = memory[:, 0]
+    cell = memory[:, 1]
     admit, keep, news, show = np.hsplit(np.hstack([x, output]) @ lstm.weight + lstm.bias, 4)
     cell[:] = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(news)
     output[:] = _sigmoid(show) * np.tanh(cell)

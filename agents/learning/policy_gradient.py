@@ -6,7 +6,7 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from ...core.errors import InputError
-from ...core.opaque import Opaque
+from ...core.problems.spaces_only import SpacesOnly
 from .learner import Job, Learner
 from .settings import ACTOR_CRITICS
 
@@ -28,7 +28,7 @@ class PolicyGradientAgent(Learner):
         if self.algo == "ars" and isinstance(env.action_space, spaces.MultiDiscrete):
             raise InputError("ars cannot choose a control with several discrete components.")
         if self.algo == "maskable-ppo":
-            if isinstance(env.action_space, spaces.Box) or isinstance(self.model, Opaque):
+            if isinstance(env.action_space, spaces.Box) or isinstance(self.model, SpacesOnly):
                 raise InputError(
                     "maskable-ppo needs a rollahead environment with its own observation and a "
                     "finite set of controls. Use ppo."

@@ -9,10 +9,10 @@ from gymnasium import spaces
 
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.opaque import Opaque
 from ...core.policy import RandomPolicy, resolve
+from ...core.problems.spaces_only import SpacesOnly
+from ...core.problems.wrappers import with_penalties
 from ...core.types import Controls, Floats, Ints, Policy, States, Value
-from ...core.variants import with_penalties
 from ..rollout import MultiagentRollout, Rollout
 from .functions import NetworkPolicy, NetworkValue
 from .learner import Job, Learner
@@ -40,29 +40,35 @@ class PolicyIterationAgent(Learner):
 
     def __init__(self, env: gym.Env[Any, Any], *, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, "policy-iteration", seed, settings)
-        if isinstance(self.model, Opaque):
+        if isinstance(self.model, SpacesOnly):
             raise InputError("policy-iteration needs a rollahead environment's own observation.")
         self.description["masked"] = not isinstance(env.action_space, spaces.Box)
 
     def _train(self, job: Job) -> None:
         from .fitting import Fitter
 
-        model, coding, rng = self.model, job.coding, np.random.default_rng(job.seed)
-        fitter, steps = Fitter(job, self.settings, with_value=True), 0
-        size, masked = math.ceil(job.steps / self.settings["rounds"]), self.description["masked"]
-        policy, value = _drawing(resolve(model, None), rng), None
+        model = self.model
+        preprocessor = job.preprocessor
+        rng = np.random.default_rng(job.seed)
+        fitter = Fitter(job, self.settings, with_value=True)
+        steps = 0
+        size = math.ceil(job.steps / self.settings["rounds"])
+        masked = self.description["masked"]
+        policy = _drawing(resolve(model, None), rng)
+        value = None
         if job.start:
-            steps, policy = job.start.steps, NetworkPolicy(model, coding, fitter.policy, masked)
-            value = NetworkValue(model, coding, fitter.value)
+            steps = job.start.steps
+            policy = NetworkPolicy(model, preprocessor, fitter.policy, masked)
+            value = NetworkValue(model, preprocessor, fitter.value)
 
         while steps < job.steps:
             states, costs = self._evaluate(policy, value, size, rng)
-            fitter.fit_value(inputs := coding.inputs(model.observe(states)), costs)
-            value = NetworkValue(model, coding, fitter.value)
+            fitter.fit_value(inputs := preprocessor.inputs(model.observe(states)), costs)
+            value = NetworkValue(model, preprocessor, fitter.value)
 
             improved = self._rollout(policy, value, int(rng.integers(2**62)))
             fitter.fit_policy(inputs, improved(states))
-            policy = NetworkPolicy(model, coding, fitter.policy, masked)
+            policy = NetworkPolicy(model, preprocessor, fitter.policy, masked)
 
             steps += len(states)
             trial = self._play(policy, model.initial(rng, 4 * self.settings["n_envs"]), rng)
@@ -77,7 +83,8 @@ class PolicyIterationAgent(Learner):
         The episodes start from states that a more curious policy reaches, since lookahead will ask
         for the value of states that the policy itself avoids.
         """
-        model, count = self.model, self.settings["n_envs"]
+        model = self.model
+        count = self.settings["n_envs"]
         curious = _exploring(model, policy, self.settings["exploration"], rng)
         states: list[States] = []
         costs: list[Floats] = []
@@ -91,14 +98,16 @@ class PolicyIterationAgent(Learner):
         return np.concatenate(states)[kept], np.concatenate(costs)[kept]
 
     def _rollout(self, policy: Policy, value: Value, seed: int) -> Policy:
-        model, options = self.model, {key: self.settings[key] for key in ("horizon", "simulations")}
+        model = self.model
+        options = {key: self.settings[key] for key in ("horizon", "simulations")}
         joint = isinstance(model.control_space, spaces.MultiDiscrete)
         return (MultiagentRollout if joint else Rollout)(
             model, policy, terminal=value, seed=seed, **options
         )
 
     def _play(self, policy: Policy, states: States, rng: np.random.Generator) -> list[Stage]:
-        model, stages = with_penalties(self.model), list[Stage]()
+        model = with_penalties(self.model)
+        stages = list[Stage]()
         while len(states) and len(stages) < model.max_stages:
             controls = policy(states)
             w = model.disturbance(states, controls, rng.random((len(states), model.noise_size)))

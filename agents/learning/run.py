@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...core.types import Array, Floats
-from .coding import Coding
 from .network import Network
+from .preprocessor import Preprocessor
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Run:
 
     description: Mapping[str, Any]
     """The content of `agent.json`."""
-    coding: Coding
+    preprocessor: Preprocessor
     policy: Network
     value: Network | None = None
     """The cost-to-go, in the problem's own units."""

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core import files, look
 from ...core.errors import InputError
+from ...core.io import files, style
 from . import folder
 from .run import Run
 from .settings import ACTOR_CRITICS
 
-CURVE, PICTURE, EXPORT = "curve.csv", "curve.png", "stable_baselines3.zip"
+CURVE = "curve.csv"
+PICTURE = "curve.png"
+EXPORT = "stable_baselines3.zip"
 
 
 def prepare(home: Path, *, ours: bool) -> None:
@@ -30,7 +32,8 @@ def prepare(home: Path, *, ours: bool) -> None:
 
 def save(run: Run, home: Path) -> None:
     folder.write(run, home)
-    curve, text = run.curve[np.isfinite(run.curve[:, 2])], io.BytesIO()
+    curve = run.curve[np.isfinite(run.curve[:, 2])]
+    text = io.BytesIO()
     np.savetxt(text, curve, "%d,%.2f,%.8g", header="steps,seconds,mean_cost", comments="")
     files.write_atomically(home / CURVE, text.getvalue())
     _plot(run, curve[:, 0], curve[:, 2], home / PICTURE)
@@ -44,8 +47,9 @@ def save(run: Run, home: Path) -> None:
 
 
 def _plot(run: Run, steps: np.ndarray, costs: np.ndarray, path: Path) -> None:
-    with look.figure(path) as figure:
-        axes, about = figure.subplots(), run.description
+    with style.figure(path) as figure:
+        axes = figure.subplots()
+        about = run.description
         axes.plot(steps, costs, marker="o" if len(steps) < 30 else "")
         axes.set_title(f"{about['algo']} on {about['env'] or 'the problem'}, seed {about['seed']}")
         axes.set(xlabel="steps", ylabel="mean episode cost in training", xlim=(0, None))

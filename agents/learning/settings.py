@@ -6,11 +6,12 @@ from typing import Any
 
 from ...core import checks
 from ...core.errors import InputError
-from ...core.learnable import Tuning
+from ...core.problems.tuning import Tuning
 from .network import ACTIVATIONS
 
 MAX_STEPS = 10**12
-MAX_WIDTH, MAX_DEPTH = 4096, 8
+MAX_WIDTH = 4096
+MAX_DEPTH = 8
 
 _ACTOR_CRITIC = {
     "steps": 1_000_000, "n_envs": 64, "n_steps": 64, "learning_rate": 1e-3, "gamma": 0.99,

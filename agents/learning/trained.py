@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 from ...core.agent import Decision, PolicyAgent
 from ...core.errors import InputError
-from ...core.learnable import tuning_of
 from ...core.model import Model
-from ...core.opaque import Opaque
+from ...core.problems.spaces_only import SpacesOnly
+from ...core.problems.tuning import tuning_of
 from ...core.spaces import as_observations
 from ...core.types import Array, Controls, Floats, Mask, Policy, States, Value
 from . import folder
@@ -27,7 +27,8 @@ class NetworkAgent(PolicyAgent):
 
     def __init__(self, model: Model, seed: int) -> None:
         super().__init__(model, seed)
-        self.privileged, self.observer = False, None
+        self.privileged = False
+        self.observer = None
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
@@ -47,17 +48,17 @@ class NetworkAgent(PolicyAgent):
 
     def choose(self, states: States, seed: int) -> Controls:
         run = self.exact().run
-        return NetworkPolicy(self.model, run.coding, run.policy, run.masked)(states)
+        return NetworkPolicy(self.model, run.preprocessor, run.policy, run.masked)(states)
 
     def cost_to_go(self, states: States) -> Floats:
         """The learned value, for use as a terminal value."""
         run = self.exact().run
         if run.value is None:
             raise InputError(f"{run.description['algo']} learns no value, only a policy.")
-        return NetworkValue(self.model, run.coding, run.value)(states)
+        return NetworkValue(self.model, run.preprocessor, run.value)(states)
 
     def exact(self) -> Self:
-        if self.run.policy.lstm is not None or isinstance(self.model, Opaque):
+        if self.run.policy.lstm is not None or isinstance(self.model, SpacesOnly):
             raise InputError(
                 "This network has a memory or reads raw observations, so it is no function of the "
                 "state. It can play episodes, but cannot be simulated or evaluated exactly."
@@ -65,13 +66,16 @@ class NetworkAgent(PolicyAgent):
         return self
 
     def _controls(self, observations: Array) -> Controls:
-        run, legal = self.run, None
+        run = self.run
+        legal = None
         self._stage += 1
         if self._memory is None or len(self._memory) != len(observations):
             self._memory = run.policy.blank_memory(len(observations))
         if run.masked:
             legal = self._legal(observations)
-        return run.coding.controls(run.policy(run.coding.inputs(observations), self._memory), legal)
+        return run.preprocessor.controls(
+            run.policy(run.preprocessor.inputs(observations), self._memory), legal
+        )
 
     def _legal(self, observations: Array) -> Mask:
         return self.model.legal(self.model.state_of(observations))
@@ -90,15 +94,17 @@ class TrainedAgent(NetworkAgent):
         super().__init__(model, seed)
         if path is None:
             raise InputError("trained needs the folder of a training run: trained:path=DIR.")
-        home, raw = folder.as_folder(path), tuning_of(model).raw_space
+        home = folder.as_folder(path)
+        raw = tuning_of(model).raw_space
         if folder.read_description(home)["raw"] and raw is not None:
-            self.model = Opaque(raw, model.control_space)
+            self.model = SpacesOnly(raw, model.control_space)
         self.run = folder.read(home, self.model.observation_space, model.control_space)
         check_features(self.run, model, home)
 
 
 def check_features(run: Run, model: Model, home: object) -> None:
-    learned, here = run.coding.control_features, tuning_of(model).control_features
+    learned = run.preprocessor.control_features
+    here = tuning_of(model).control_features
     if learned is not None and (here is None or not np.array_equal(learned, here)):
         raise InputError(
             f"{home} was trained for other controls, such as another word list, with options "

@@ -9,17 +9,19 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from ...core.types import Array
-from .coding import Coding
 from .copies import Scorecard, copies_of
+from .preprocessor import Preprocessor
 
 
 class BatchVecEnv(VecEnv):
     """Copies of an environment as one `VecEnv`, stepped by its batch model if it has one."""
 
     def __init__(self, env: gym.Env[Any, Any], count: int) -> None:
-        self.copies, self.scorecard = copies_of(env, count), Scorecard(count)
+        self.copies = copies_of(env, count)
+        self.scorecard = Scorecard(count)
         self._info: dict[str, Any] = {}
-        self.render_mode, self.steps = None, 0
+        self.render_mode = None
+        self.steps = 0
         super().__init__(count, env.observation_space, env.action_space)
 
     def reset(self) -> Array:
@@ -46,7 +48,8 @@ class BatchVecEnv(VecEnv):
 
     def action_masks(self) -> Array:
         """One flat mask for each copy, for MaskablePPO."""
-        masks, space = self._info["action_mask"].astype(bool), self.action_space
+        masks = self._info["action_mask"].astype(bool)
+        space = self.action_space
         if isinstance(space, spaces.MultiDiscrete):
             return masks[:, np.arange(masks.shape[2]) < space.nvec[:, None]]
         return masks
@@ -76,20 +79,21 @@ class BatchVecEnv(VecEnv):
 class CodedVecEnv(BatchVecEnv):
     """The same in a network's terms: observations and continuous actions of about unit size."""
 
-    def __init__(self, env: gym.Env[Any, Any], count: int, coding: Coding) -> None:
+    def __init__(self, env: gym.Env[Any, Any], count: int, preprocessor: Preprocessor) -> None:
         super().__init__(env, count)
-        self.coding, space = coding, env.action_space
-        self.observation_space = spaces.Box(-np.inf, np.inf, coding.input_centre.shape)
+        self.preprocessor = preprocessor
+        space = env.action_space
+        self.observation_space = spaces.Box(-np.inf, np.inf, preprocessor.input_centre.shape)
         if isinstance(space, spaces.Box):
             bounds = (
-                np.array([space.low, space.high]) - coding.control_centre
-            ) / coding.control_spread
+                np.array([space.low, space.high]) - preprocessor.control_centre
+            ) / preprocessor.control_spread
             self.action_space = spaces.Box(*bounds.clip(-1e9, 1e9).astype(np.float32))
 
     def step_async(self, actions: Array) -> None:
-        if isinstance(space := self.coding.control_space, spaces.Box):
-            actions = self.coding.controls(actions).astype(space.dtype)
+        if isinstance(space := self.preprocessor.control_space, spaces.Box):
+            actions = self.preprocessor.controls(actions).astype(space.dtype)
         self._actions = actions
 
     def _inputs(self, observations: Array) -> Array:
-        return self.coding.inputs(observations)
+        return self.preprocessor.inputs(observations)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...core import noise
 from ...core.batches import chunks
-from ...core.jit import kernel
+from ...core.numerics import noise
+from ...core.numerics.jit import kernel
 from ...core.types import Controls, Floats, Mask, States
 from .contract import TIE, Comparison
 from .sampled import Sampled, merge
@@ -37,11 +37,14 @@ class Adaptive(Sampled):
         window = min(self.simulations, first << HEATS)
         order = np.roll(noise.streams(self.seed, 0, window), -first * next(self._races))
         costs = np.empty((*tried.shape, window))
-        racing, gaps, errors = tried.copy(), np.zeros(tried.shape), np.zeros(tried.shape)
+        racing = tried.copy()
+        gaps = np.zeros(tried.shape)
+        errors = np.zeros(tried.shape)
         for begin, end in zip([0, *ends], [*ends, window], strict=True):
             racing[:, 0] = tried[:, 0] | (racing[:, 1:].any(axis=1) & (end < window))
             rows, columns = racing.nonzero()
-            starts, firsts = states[rows], controls[rows, columns]
+            starts = states[rows]
+            firsts = controls[rows, columns]
             for part in chunks(starts, end - begin):
                 played = self.simulator.costs(starts[part], firsts[part], order[begin:end])
                 costs[rows[part], columns[part], begin:end] = played
@@ -71,10 +74,12 @@ def _drop_losers(costs: Floats, count: int, racing: Mask, gaps: Floats, errors: 
         leader = means.argmin()
         for column in range(1, len(means)):
             if racing[row, column] and column != leader:
-                own, best = costs[row, column, :count], costs[row, leader, :count]
+                own = costs[row, column, :count]
+                best = costs[row, leader, :count]
                 if (
                     means[column] - means[leader]
                     >= CLEARLY * (own - best).std() / (count - 1) ** 0.5
                 ):
-                    racing[row, column], gaps[row, column] = False, means[column] - means[0]
+                    racing[row, column] = False
+                    gaps[row, column] = means[column] - means[0]
                     errors[row, column] = own.std() / (count - 1) ** 0.5

@@ -14,15 +14,15 @@ from ...core.batches import chunks
 from ...core.deliberation import Deliberation
 from ...core.errors import InputError
 from ...core.model import Model
+from ...core.numerics.simulator import Simulator
+from ...core.problems.wrappers import with_penalties
 from ...core.types import Array, Controls, Keys, States, Value
-from ...core.variants import with_penalties
 from ..base import follow
 from .contract import Choice, Expectation, Search
 from .deterministic import DeterministicRollout
 from .effort import Effort, build_up_to
 from .estimator import METHODS, Estimator
 from .options import Judging
-from .simulation import Simulator
 from .threads import default_threads
 from .variants import Base, BestOf, members
 
@@ -62,8 +62,10 @@ class RolloutAgent(PolicyAgent):
         if time_limit is not None:
             time_limit = checks.number("time_limit", time_limit, 1e-6, 1e9)
         threads = default_threads() if threads is None else threads
-        self.bases, self._judging = members(model, base), judging.checked()
-        self.base, self.time_limit = self.bases[0], time_limit
+        self.bases = members(model, base)
+        self._judging = judging.checked()
+        self.base = self.bases[0]
+        self.time_limit = time_limit
         self.lookahead = checks.integer("lookahead", lookahead, 1, MAX_LOOKAHEAD)
         self.simulations = checks.integer("simulations", simulations, 1, MAX_SIMULATIONS)
         self._method = checks.choice("expectation", expectation, METHODS)
@@ -79,7 +81,8 @@ class RolloutAgent(PolicyAgent):
         self._efforts = self._plan_efforts()
         self._deterministic: DeterministicRollout | None = None
         if self._judging.applies(model, self.bases, horizon):
-            search, timed = self._efforts[-1].search, time_limit is not None
+            search = self._efforts[-1].search
+            timed = time_limit is not None
             improver = self._judging.improver(model, self.bases, search, timed)
             self._deterministic = DeterministicRollout(improver, self.lookahead)
         method = "sample" if self._deterministic else self._method  # which needs no preparation

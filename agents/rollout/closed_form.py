@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core.linear import IsLinear, LinearPolicy, LinearProblem, QuadraticValue, about
 from ...core.model import Model
+from ...core.numerics.simulator import Simulator
+from ...core.problems.linear import IsLinear, LinearPolicy, LinearProblem, QuadraticValue, about
 from ...core.types import Floats, States
 from .contract import Choice, Comparison
-from .simulation import Simulator
 
 
 class ClosedForm:
@@ -22,7 +22,9 @@ class ClosedForm:
         horizon: int | None,
         terminal: Floats,
     ) -> None:
-        self.problem, self.base, self.lookahead = problem, base, lookahead
+        self.problem = problem
+        self.base = base
+        self.lookahead = lookahead
         self.reach = problem.horizon if horizon is None else lookahead + horizon
         # The base policy's cost over 0, 1, 2, ... stages: to the episode's end, or to `terminal`.
         self._tails = {True: [about(problem.Q_terminal, problem.target)], False: [terminal]}
@@ -34,8 +36,10 @@ class ClosedForm:
         return Choice(np.concatenate(controls), np.concatenate(values), choices[0].comparisons)
 
     def _solve(self, state: Floats) -> Choice | None:
-        problem, size = self.problem, len(self.problem.target)
-        z, left = np.append(state[:size], 1), max(1, int(state[size]))
+        problem = self.problem
+        size = len(self.problem.target)
+        z = np.append(state[:size], 1)
+        left = max(1, int(state[size]))
         stages = min(left, self.reach)
         minimised = min(stages, self.lookahead)
 
@@ -44,7 +48,8 @@ class ClosedForm:
         if not np.isfinite(K).all():
             return None
         for stage in reversed(range(minimised)):
-            later, gains[stage] = K, problem.affine.gain(K)
+            later = K
+            gains[stage] = problem.affine.gain(K)
             K = problem.back_up(gains[stage], K)
         if not problem.keeps_bounds(z[:-1], gains):
             return None
@@ -65,7 +70,8 @@ class ClosedForm:
 
 def closed_form(model: Model, simulator: Simulator, lookahead: int) -> ClosedForm | None:
     """The closed form, if the problem, the base policy and the terminal value have one."""
-    base, terminal = simulator.base, simulator.terminal
+    base = simulator.base
+    terminal = simulator.terminal
     if not (isinstance(model, IsLinear) and isinstance(base, LinearPolicy)):
         return None
     if terminal is None:

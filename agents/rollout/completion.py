@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...core import noise
 from ...core.deliberation import check_time, note
 from ...core.discrete import DiscreteProblem, Heuristic
 from ...core.errors import InputError
 from ...core.model import Constrained, Model
+from ...core.numerics import noise
 from ...core.policy import RandomPolicy
+from ...core.problems.wrappers import with_penalties
 from ...core.types import Controls, Floats, Mask, Policy, States
-from ...core.variants import with_penalties
 from ..base import follow
 from .trajectory import Trajectory, yes_or_no
 
@@ -64,7 +64,8 @@ class AllAtOnce:
     heuristic: Heuristic
 
     def __call__(self, states: States, seed: int) -> list[Trajectory]:
-        model, plans = self.rules.model, self.heuristic.complete(states)
+        model = self.rules.model
+        plans = self.heuristic.complete(states)
         assert isinstance(model, DiscreteProblem)
         ends, costs, done = model.play(states, plans)
         self.heuristic.check_complete(done)
@@ -79,8 +80,10 @@ class StageByStage:
     policy: Policy | RandomPolicy
 
     def __call__(self, states: States, seed: int) -> list[Trajectory]:
-        model, rows = self.rules.model, np.arange(len(states))
-        ends, total = states.copy(), np.zeros(len(states))
+        model = self.rules.model
+        rows = np.arange(len(states))
+        ends = states.copy()
+        total = np.zeros(len(states))
         plans: list[list[Any]] = [[] for _ in rows]
         for stage in range(model.max_stages):
             check_time()

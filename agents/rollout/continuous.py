@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from gymnasium import spaces
 
-from ...core.jit import kernel
 from ...core.model import Model
+from ...core.numerics.jit import kernel
 from ...core.policy import RandomPolicy
 from ...core.types import Floats, Policy, States
 from ..base import follow
@@ -32,15 +32,15 @@ class Refining:
 
     def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
         low, high, scale = self._box
-        controls, values = (
-            np.clip(follow(self.base, states, seed), low, high),
-            np.empty(len(states)),
-        )
-        guesses, radii = controls.copy(), np.repeat(scale[None], len(states), axis=0)
+        controls = np.clip(follow(self.base, states, seed), low, high)
+        values = np.empty(len(states))
+        guesses = controls.copy()
+        radii = np.repeat(scale[None], len(states), axis=0)
         rows, comparisons = np.arange(len(states)), []  # the rows that have not settled
 
         for _ in range(MAX_ROUNDS):
-            tried, promising = np.ones((len(rows), self.width), bool), np.zeros(len(rows), bool)
+            tried = np.ones((len(rows), self.width), bool)
+            promising = np.zeros(len(rows), bool)
             for axis in range(len(low)):
                 zoom = guesses[:, axis], radii[:, axis], low[axis], high[axis]
                 candidates = controls[rows, None].repeat(self.width, axis=1)
@@ -48,12 +48,16 @@ class Refining:
                 comparisons.append(compare(expectation, states[rows], candidates, tried))
                 q = comparisons[-1].q_factors
                 best = np.arange(len(rows)), first_minimum(q)
-                controls[rows], values[rows], least = candidates[best], q[best], q[best]
+                controls[rows] = candidates[best]
+                values[rows] = q[best]
+                least = q[best]
                 hopes = _zoom(candidates[:, 2:, axis], q[:, 2:], *zoom)
                 # With several axes, a move along one can open up another.
                 reached = least if len(low) == 1 else q[:, 0]
                 promising |= reached - np.minimum(hopes, least) > SETTLED * abs(least)
-            rows, guesses, radii = rows[promising], guesses[promising], radii[promising]
+            rows = rows[promising]
+            guesses = guesses[promising]
+            radii = radii[promising]
             if not len(rows):
                 break
         return Choice(controls, values, comparisons)
@@ -69,7 +73,8 @@ class Refining:
 def _lay_grid(out: Floats, guess: Floats, radius: Floats, low: float, high: float) -> None:
     """The guess, and then even points around it."""
     for k in range(len(out)):
-        left, right = max(low, guess[k] - radius[k]), min(high, guess[k] + radius[k])
+        left = max(low, guess[k] - radius[k])
+        right = min(high, guess[k] + radius[k])
         out[k, 0] = guess[k]
         for i in range(POINTS):
             out[k, 1 + i] = left + (right - left) * i / (POINTS - 1)
@@ -85,13 +90,19 @@ def _zoom(
     """
     hopes = np.empty(len(grid))
     for k in range(len(grid)):
-        best, spacing = q[k].argmin(), grid[k, 1] - grid[k, 0]
+        best = q[k].argmin()
+        spacing = grid[k, 1] - grid[k, 0]
         middle = min(max(best, 1), POINTS - 2)
-        left, centre, right = q[k, middle - 1], q[k, middle], q[k, middle + 1]
-        slope, bend = (right - left) / 2, left - 2 * centre + right
-        guess[k], hopes[k] = grid[k, best], q[k, best]
+        left = q[k, middle - 1]
+        centre = q[k, middle]
+        right = q[k, middle + 1]
+        slope = (right - left) / 2
+        bend = left - 2 * centre + right
+        guess[k] = grid[k, best]
+        hopes[k] = q[k, best]
         if best != middle and low < guess[k] < high and q[k, best] < centre:  # it may lie beyond
-            radius[k], hopes[k] = 4 * radius[k], 2 * q[k, best] - centre
+            radius[k] = 4 * radius[k]
+            hopes[k] = 2 * q[k, best] - centre
             continue
         radius[k] = max(spacing, 1e-9 * abs(guess[k]))
         if 0 < bend < np.inf and abs(slope) < bend:

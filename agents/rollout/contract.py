@@ -58,7 +58,8 @@ def compare(
     """
     if race := getattr(expectation, "race", None):
         return race(states, controls, tried, first_q)
-    q_factors, std_errors = np.full(tried.shape, np.inf), np.zeros(tried.shape)
+    q_factors = np.full(tried.shape, np.inf)
+    std_errors = np.zeros(tried.shape)
     if first_q is not None:
         q_factors[:, 0] = first_q
     where = tried.nonzero()

@@ -74,7 +74,8 @@ class Improver:
         self, state: States, controls: Controls, seed: int, seen: list[Trajectory]
     ) -> Iterator[Trajectory]:
         """T(x, u): each control, joined to each heuristic's completion from where it leads."""
-        discount, size = self.rules.model.discount, self.batch or chunk_rows(state)
+        discount = self.rules.model.discount
+        size = self.batch or chunk_rows(state)
         for first in range(0, len(controls), size):
             check_time()
             part = controls[first : first + size]
@@ -90,7 +91,8 @@ class Improver:
         """Every heuristic's trajectory from each state; an empty one if the episode is over."""
         if not np.count_nonzero(done):
             return zip(*(heuristic(states, seed) for heuristic in self.heuristics), strict=True)
-        count, going = np.count_nonzero(done), ~done
+        count = np.count_nonzero(done)
+        going = ~done
         ended = iter(self.rules.trajectories([()] * count, states[done], np.zeros(count)))
         tails = self._tails(states[going], done[going], seed) if going.any() else iter(())
         return ([next(ended)] if last else next(tails) for last in done)
@@ -109,14 +111,16 @@ class DeterministicRollout:
         self._tentative = {}
 
     def choose(self, states: States, seed: int) -> Controls:
-        rows, improver = states[:, None], self._improvers()[-1]
+        rows = states[:, None]
+        improver = self._improvers()[-1]
         chosen = [improver.improve(state, self._recall(state, seed), seed, []) for state in rows]
         return self._commit(states, chosen)
 
     def decide(self, state: States, seed: int, time_limit: float | None) -> Decision:
         """Against a clock, the lookahead grows by steps, and the best found in time is taken."""
         seen: list[Trajectory] = []
-        improvers, finished = self._improvers(), False
+        improvers = self._improvers()
+        finished = False
         with Deliberation() as whole:
             best = tentative = self._recall(state, seed)
             with Deliberation(time_limit) as timed:
@@ -130,7 +134,8 @@ class DeterministicRollout:
                 note("no feasible solution " + ("was found" if last else "had been found yet"))
         compared = [tentative, *seen] if self.improver.select.fortified or not seen else seen
         controls, q_factors = _q_factors(compared)
-        space, notes = self.improver.rules.model.control_space, whole.notes | timed.notes
+        space = self.improver.rules.model.control_space
+        notes = whole.notes | timed.notes
         return Decision(
             action=as_action(space, self._commit(state, [best])[0]),
             base_action=as_action(space, controls[0]),
@@ -156,7 +161,8 @@ class DeterministicRollout:
 
     def _commit(self, states: States, chosen: list[Trajectory]) -> Controls:
         """The first control of each trajectory. If fortified, the rest is kept."""
-        rules, controls = self.improver.rules, np.array([each.controls[0] for each in chosen])
+        rules = self.improver.rules
+        controls = np.array([each.controls[0] for each in chosen])
         if self.improver.select.fortified:
             after, costs, _ = rules.step(states, controls)
             self._tentative = {

@@ -15,7 +15,8 @@ class Effort(NamedTuple):
 
 def build_up_to(full: Effort) -> list[Effort]:
     """Widen the shortlist, then add simulations, then look further ahead, ending with `full`."""
-    search, counts = full.search, _quarters(full.simulations, least=8)
+    search = full.search
+    counts = _quarters(full.simulations, least=8)
     efforts = []
     if isinstance(search, Listing) and search.ranking is not None:
         widths = _quarters(search.width, least=2)[:-1]

@@ -5,16 +5,16 @@ from dataclasses import replace
 from ...core.agent import PolicyAgent
 from ...core.errors import InputError
 from ...core.model import FiniteModel, HasNominal
+from ...core.numerics.policy_cost import PolicyCost
+from ...core.numerics.simulator import Simulator
 from ...core.policy import RandomPolicy, key_for
-from ...core.policy_cost import PolicyCost
+from ...core.problems.wrappers import CertaintyEquivalent
 from ...core.types import Key
-from ...core.variants import CertaintyEquivalent
 from .adaptive import Adaptive
 from .contract import Expectation
 from .exact import Exact, is_small
 from .nominal import Nominal
 from .sampled import Sampled
-from .simulation import Simulator
 
 METHODS = ("auto", "exact", "sample", "nominal")
 NOMINAL_OUTCOMES = 256  # `nominal` lists the first stage's outcomes up to this many
@@ -30,7 +30,9 @@ class Estimator:
         self, simulator: Simulator, method: str, adaptive: bool = False, never_sample: bool = False
     ) -> None:
         self._sampling = Adaptive if adaptive and method != "nominal" else Sampled
-        model, base, horizon = simulator.model, simulator.base, simulator.horizon
+        model = simulator.model
+        base = simulator.base
+        horizon = simulator.horizon
         if never_sample and (method == "sample" or isinstance(base, RandomPolicy)):
             cause = "expectation=sample" if method == "sample" else "a random base policy"
             raise InputError(
@@ -67,7 +69,8 @@ class Estimator:
     def __call__(self, simulations: int, seed: int) -> Expectation:
         if self._exact is not None:
             return self._exact
-        simulator, model = self.simulator, self.simulator.model
+        simulator = self.simulator
+        model = self.simulator.model
         if self.method == "nominal":
             simulator = replace(simulator, model=CertaintyEquivalent(model))
         random = simulator.model.noise_size or isinstance(simulator.base, RandomPolicy)

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.model import FiniteModel
-from ...core.policy_cost import PolicyCost
-from ...core.transitions import exact_q_factors
+from ...core.numerics.expectations import exact_q_factors
+from ...core.numerics.policy_cost import PolicyCost
 from ...core.types import Controls, Floats, Key, Policy, States, Value
 from .contract import Search
 from .memo import Memo
@@ -19,7 +19,9 @@ class Exact:
     """Q(x, u) = E[g(x, u, w) + α J(f(x, u, w))]. Values are kept from one decision to the next."""
 
     def __init__(self, model: FiniteModel, value: Value, key: Key) -> None:
-        self.model, self.value, self.key = model, value, key
+        self.model = model
+        self.value = value
+        self.key = key
         self._deeper: dict[Search, Exact] = {}
 
     def q_factors(self, states: States, controls: Controls) -> tuple[Floats, Floats]:

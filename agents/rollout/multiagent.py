@@ -30,11 +30,13 @@ class OneAtATime:
         return agents * moves
 
     def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
-        rows, controls = np.arange(len(states)), follow(self.base, states, seed)
+        rows = np.arange(len(states))
+        controls = follow(self.base, states, seed)
         untried = self.model.legal(states).copy()  # (batch, agents, moves)
         count, width = untried.shape[1:]
         untried[rows[:, None], np.arange(count), controls] = False
-        values, comparisons = np.full(len(states), np.inf), []
+        values = np.full(len(states), np.inf)
+        comparisons = []
 
         for turn in range(count):
             agents = range(count) if self.optimize_order else range(turn, turn + 1)
@@ -43,7 +45,8 @@ class OneAtATime:
             components = np.full(candidates.shape[1], -1)
             for place, agent in enumerate(agents):
                 columns = slice(1 + place * width, 1 + (place + 1) * width)
-                candidates[:, columns, agent], components[columns] = range(width), agent
+                candidates[:, columns, agent] = range(width)
+                components[columns] = agent
             tried = np.empty(candidates.shape[:2], bool)
             tried[:, 0] = turn == 0
             tried[:, 1:] = untried[:, agents.start : agents.stop].reshape(len(states), -1)
@@ -51,7 +54,8 @@ class OneAtATime:
             comparison = compare(expectation, states, candidates, tried, values if turn else None)
             comparisons.append(comparison._replace(components=components))
             best = first_minimum(comparison.q_factors)
-            controls, values = candidates[rows, best], comparison.q_factors[rows, best]
+            controls = candidates[rows, best]
+            values = comparison.q_factors[rows, best]
 
             if self.optimize_order:
                 untried[rows, components[best]] = False

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core import noise
 from ...core.model import FiniteModel, Model
-from ...core.transitions import exact_q_factors
+from ...core.numerics import noise
+from ...core.numerics.expectations import exact_q_factors
 from ...core.types import Controls, Floats, States
 from .contract import Search
 from .memo import Memo

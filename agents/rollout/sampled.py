@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from ...core import noise
 from ...core.batches import chunk_rows, chunks
-from ...core.jit import kernel
+from ...core.numerics import noise
+from ...core.numerics.jit import kernel
+from ...core.numerics.simulator import Simulator
 from ...core.types import Controls, Floats, Key, States
 from .contract import Search
 from .memo import Memo
-from .simulation import Simulator
 
 CHUNK_SIMULATIONS = 8192
 
@@ -66,6 +66,7 @@ def merge(means: Floats, squares: Floats, count: int, costs: Floats) -> None:
         for cost in costs[row]:
             total += cost - origin
             total_squares += (cost - origin) ** 2
-        mean, share = origin + total / added, added / (count + added)
+        mean = origin + total / added
+        share = added / (count + added)
         squares[row] += total_squares - total**2 / added + (mean - means[row]) ** 2 * count * share
         means[row] = means[row] * (1 - share) + mean * share

@@ -54,12 +54,14 @@ class FirstImprovement(Listing):
 
     def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
         controls, waiting = self._candidates(states, seed)
-        q_factors, std_errors = np.full(waiting.shape, np.inf), np.zeros(waiting.shape)
+        q_factors = np.full(waiting.shape, np.inf)
+        std_errors = np.zeros(waiting.shape)
         tried = np.zeros_like(waiting)
         while len(rows := np.flatnonzero(waiting.any(axis=1))):
             at = rows, waiting[rows].argmax(axis=1)
             q_factors[at], std_errors[at] = expectation.q_factors(states[rows], controls[at])
-            tried[at], waiting[at] = True, False
+            tried[at] = True
+            waiting[at] = False
             waiting[rows[q_factors[at] < q_factors[rows, 0] - TIE]] = False
         best = np.arange(len(states)), first_minimum(q_factors)
         comparison = Comparison(controls, tried, q_factors, std_errors)

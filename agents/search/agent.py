@@ -15,10 +15,10 @@ from ...core.deliberation import Deliberation
 from ...core.errors import InputError
 from ...core.forbidding import forbid_violations
 from ...core.model import Model
+from ...core.numerics.simulator import Simulator
 from ...core.policy import RandomPolicy, Ranks, resolve
 from ...core.types import Controls, Policy, States, Value
 from ..base import follow
-from ..rollout.simulation import Simulator
 from .candidates import Candidates
 
 MAX_STAGES = 1_000_000
@@ -47,7 +47,8 @@ class SearchAgent(PolicyAgent):
             horizon = 0
         if time_limit is not None:
             time_limit = checks.number("time_limit", time_limit, 1e-6, 1e9)
-        self.base, self.time_limit = resolve(model, base), time_limit
+        self.base = resolve(model, base)
+        self.time_limit = time_limit
         value = None if terminal is None else model.value(terminal)
         self._simulator = Simulator(
             forbid_violations(model), self.base, horizon, terminal=value, threads=1
@@ -77,7 +78,8 @@ class SearchAgent(PolicyAgent):
         return self
 
     def _list(self, shortlist: int | str | None) -> Candidates:
-        model, controls = self._simulator.model, all_controls(self.model)
+        model = self._simulator.model
+        controls = all_controls(self.model)
         preferred = None if isinstance(self.base, RandomPolicy) else self.base
         if shortlist is None or shortlist == "all":
             return Candidates(model, controls, preferred)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.jit import inlined, kernel
+from ...core.numerics.jit import inlined, kernel
 from ...core.types import Array, Floats, Ints
 from .records import ROOT
 
@@ -16,15 +16,19 @@ def back_up(
 ) -> None:
     """Q(x, u) = the mean of g + αJ(x') over the arcs, and J(x) = min over u of Q, last x first."""
     for number in visited[::-1]:
-        node, tried = nodes[number], nodes[number]["first"]
+        node = nodes[number]
+        tried = nodes[number]["first"]
         while tried < node["last"] and edges[tried]["arc"]:
             _update(edges[tried], nodes, arcs, discount)
             tried += 1
-        own, least = edges[node["first"] : tried], np.inf
+        own = edges[node["first"] : tried]
+        least = np.inf
         node["spread"] = max(_spread(own), nodes[ROOT]["spread"] if number != ROOT else 0.0)
-        node["best"], node["value"] = 0, np.inf
+        node["best"] = 0
+        node["value"] = np.inf
         for place in range(len(own)):
-            q, doubt = own[place]["q"], 0.0
+            q = own[place]["q"]
+            doubt = 0.0
             if noisy:
                 # The least of several noisy means is too low. So each is pooled with the node's
                 # costs as a leaf, and has to win by its standard error.
@@ -32,16 +36,23 @@ def back_up(
                 q = (own[place]["visits"] * q + node["total"]) / count
                 doubt = node["spread"] / np.sqrt(count)
             if q + doubt < least - TIE:
-                least, node["best"], node["value"] = q + doubt, place, q
+                least = q + doubt
+                node["best"] = place
+                node["value"] = q
         node["variance"] = own[node["best"]]["variance"]
 
 
 @kernel
 def _update(edge: Array, nodes: Array, arcs: Array, discount: float) -> None:
-    weight, total, squares, number = 0.0, 0.0, 0.0, edge["arc"]
+    weight = 0.0
+    total = 0.0
+    squares = 0.0
+    number = edge["arc"]
     while number:
-        arc, child = arcs[number], nodes[arcs[number]["child"]]
-        later, variance = discount * child["value"], discount**2 * child["variance"]
+        arc = arcs[number]
+        child = nodes[arcs[number]["child"]]
+        later = discount * child["value"]
+        variance = discount**2 * child["variance"]
         weight, total = weight + arc["weight"], total + arc["total"] + arc["weight"] * later
         squares += arc["squares"] + 2 * arc["total"] * later + arc["weight"] * (later**2 + variance)
         number = arc["next"]
@@ -52,11 +63,15 @@ def _update(edge: Array, nodes: Array, arcs: Array, discount: float) -> None:
 @kernel
 def _spread(edges: Array) -> float:
     """The standard deviation of the cost if all controls with a finite one were equally likely."""
-    count, total, squares = 0, 0.0, 0.0
+    count = 0
+    total = 0.0
+    squares = 0.0
     for place in range(len(edges)):
         q = edges[place]["q"]
         if q < np.inf:
-            count, total, squares = count + 1, total + q, squares + q**2 + edges[place]["variance"]
+            count = count + 1
+            total = total + q
+            squares = squares + q**2 + edges[place]["variance"]
     mean = total / max(1, count)
     return np.sqrt(max(0.0, squares / max(1, count) - mean**2)) + TIE * (1 + abs(mean))
 
@@ -75,17 +90,20 @@ def link(
     """Add transitions, listed edge by edge, to the `count` arcs. Returns their new count."""
     for row in range(len(taken)):
         _check(costs[row])
-        edge, child = edges[taken[row]], nodes[children[row]]
+        edge = edges[taken[row]]
+        child = nodes[children[row]]
         if not row or taken[row] != taken[row - 1]:
             number = edge["arc"]
             while number:
-                nodes[arcs[number]["child"]]["arc"], number = number, arcs[number]["next"]
+                nodes[arcs[number]["child"]]["arc"] = number
+                number = arcs[number]["next"]
         if not child["arc"] or arcs[child["arc"]]["edge"] != taken[row]:
             arc = arcs[count]
             arc["edge"], arc["child"], arc["next"] = taken[row], children[row], edge["arc"]
             edge["arc"] = child["arc"] = count
             count += 1
-        arc, weight = arcs[child["arc"]], weights[row]
+        arc = arcs[child["arc"]]
+        weight = weights[row]
         arc["weight"] += weight
         arc["total"] += weight * costs[row]
         arc["squares"] += weight * costs[row] ** 2

@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from ...core import checks, noise
+from ...core import checks
 from ...core.agent import Decision
 from ...core.model import Model
+from ...core.numerics import noise
 from ...core.types import Floats, Policy, States, Value
 from .agent import SearchAgent
 from .forward import incremental_rollout, iterative_deepening

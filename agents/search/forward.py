@@ -14,7 +14,7 @@ from ...core.deliberation import note
 from ...core.errors import InputError
 from ...core.forbidding import forbid_violations
 from ...core.model import Model
-from ...core.numbering import Numbering, as_batch, with_room
+from ...core.numerics.state_index import StateIndex, as_batch, with_room
 from ...core.types import Floats, States, Value
 from .agent import MAX_STAGES
 from .candidates import Candidates
@@ -48,15 +48,19 @@ def forward_dp(
 
 def _best_end(graph: Graph) -> int:
     """Without a discount, a state is expanded again in a later layer only if it is nearer there."""
-    model, seen, least = graph.model, Numbering(graph.model.key), np.empty(0)
+    model = graph.model
+    seen = StateIndex(graph.model.key)
+    least = np.empty(0)
     layer = np.zeros(1, int)
     for _ in range(model.max_stages):
         if model.discount == 1:
-            numbers, fresh = seen.add(graph.numbering.states[layer])
-            least, distances = with_room(least, len(seen)), graph.scores(layer)
+            numbers, fresh = seen.add(graph.state_index.states[layer])
+            least = with_room(least, len(seen))
+            distances = graph.scores(layer)
             least[numbers[fresh]] = np.inf
             nearer = distances < least[numbers]
-            layer, least[numbers[nearer]] = layer[nearer], distances[nearer]
+            layer = layer[nearer]
+            least[numbers[nearer]] = distances[nearer]
         children = graph.expand(layer)
         if not len(layer := children[~graph.nodes["ended"][children]]):
             break
@@ -74,7 +78,8 @@ def iterative_deepening(
 
     It prunes nodes whose D + J̃ is over `margin` above the least, or not among the `width` least.
     """
-    layer, best_ended = np.zeros(1, int), np.empty(0, int)
+    layer = np.zeros(1, int)
+    best_ended = np.empty(0, int)
     for _ in range(lookahead):
         nodes = np.concatenate([best_ended, graph.expand(layer)])
         scores = graph.scores(nodes)
@@ -82,7 +87,8 @@ def iterative_deepening(
         yield int(nodes[order[0]])
         nodes = nodes[order[scores[order] <= scores[order[0]] + margin]]
         ended = graph.nodes["ended"][nodes]
-        layer, best_ended = nodes[~ended][:width], nodes[ended][:1]
+        layer = nodes[~ended][:width]
+        best_ended = nodes[ended][:1]
         if not len(layer):
             return
 
@@ -96,11 +102,15 @@ def incremental_rollout(
     yields that leaf, it yields the node with the least D + J̃ so far.
     """
     leaves: list[tuple[Any, ...]] = []
-    node, arrivals, expanded_at, best = 0, itertools.count(), {}, np.empty(0, int)
+    node = 0
+    arrivals = itertools.count()
+    expanded_at = {}
+    best = np.empty(0, int)
     while True:
         expanded_at[node] = graph.nodes["distance"][node]
         children = graph.expand(np.array([node]))
-        depths, ended = graph.nodes["depth"][children], graph.nodes["ended"][children]
+        depths = graph.nodes["depth"][children]
+        ended = graph.nodes["ended"][children]
         # Counted from the last layer, so that a huge δ cannot swamp the costs there.
         priorities = graph.scores(children) - delta * np.where(ended, 0, lookahead - depths)
         for leaf in zip(priorities.tolist(), -depths, arrivals, children.tolist(), strict=False):
@@ -114,7 +124,7 @@ def incremental_rollout(
         rivals = np.concatenate([best, children])
         best = rivals[[graph.scores(rivals).argmin()]]
         yield int(best[0])
-        if len(graph.numbering) > max_states:
+        if len(graph.state_index) > max_states:
             note(f"the search was stopped at the limit of {max_states:,} states")
             return
 

@@ -8,7 +8,7 @@ from ...core.batches import chunks
 from ...core.deliberation import check_time
 from ...core.errors import InputError, TooLargeError
 from ...core.model import Model
-from ...core.numbering import Numbering, capacity, with_room
+from ...core.numerics.state_index import StateIndex, capacity, with_room
 from ...core.types import Controls, Floats, Ints, States, Value
 from .candidates import Candidates
 
@@ -54,10 +54,13 @@ class Graph:
     """
 
     def __init__(self, candidates: Candidates, root: States, value: Value) -> None:
-        self.candidates, self.value = candidates, value
-        self.model, self.controls = candidates.model, candidates.controls
-        self.numbering, self.nodes = Numbering(self.model.key), np.zeros(1, NODE)
-        self.numbering.add(root)
+        self.candidates = candidates
+        self.value = value
+        self.model = candidates.model
+        self.controls = candidates.controls
+        self.state_index = StateIndex(self.model.key)
+        self.nodes = np.zeros(1, NODE)
+        self.state_index.add(root)
         self._arcs: list[Arcs] = []
 
     def scores(self, nodes: Ints) -> Floats:
@@ -69,10 +72,11 @@ class Graph:
 
         Returns the children that are new or nearer.
         """
-        found, states = [np.empty(0, int)], self.numbering.states[nodes]
+        found = [np.empty(0, int)]
+        states = self.state_index.states[nodes]
         for part in chunks(states, self.candidates.width):
             found.append(self._relax(self._step(nodes[part], states[part])))
-            if len(self.numbering) > (limit := capacity(states) // 2):
+            if len(self.state_index) > (limit := capacity(states) // 2):
                 raise TooLargeError(
                     f"The search passes the limit of {limit:,} states. Look less far ahead, or "
                     "prune with deepening's width."
@@ -82,7 +86,8 @@ class Graph:
 
     def plan(self, node: int) -> ShortestPath:
         """The shortest path to a node."""
-        cost, choices = float(self.nodes[node]["distance"] + self.nodes[node]["estimate"]), []
+        cost = float(self.nodes[node]["distance"] + self.nodes[node]["estimate"])
+        choices = []
         while node:
             choices.append(self.nodes[node]["choice"])
             node = self.nodes[node]["parent"]
@@ -100,9 +105,11 @@ class Graph:
 
     def _step(self, nodes: Ints, states: States) -> Arcs:
         check_time()
-        model, depth = self.model, int(self.nodes["depth"][nodes[0]])
+        model = self.model
+        depth = int(self.nodes["depth"][nodes[0]])
         rows, choices = self.candidates(states)
-        states, controls = states[rows], self.controls[choices]
+        states = states[rows]
+        controls = self.controls[choices]
         w = model.disturbance(states, controls, np.empty((len(rows), 0)))
         after, costs, done = model.step(states, controls, w)
         if np.isnan(costs).any():
@@ -113,27 +120,27 @@ class Graph:
         return Arcs(depth, nodes[rows], choices, children, model.discount**depth * costs)
 
     def _number(self, states: States, depth: int, ended: bool) -> Ints:
-        numbers, fresh = self.numbering.add(states, -depth if ended else depth)
+        numbers, fresh = self.state_index.add(states, -depth if ended else depth)
         if len(fresh):
             estimates = 0.0 if ended else self.model.discount**depth * self.value(states[fresh])
             if np.isnan(estimates).any():
                 raise InputError("A cost-to-go is NaN. Check the costs and the terminal value.")
-            self.nodes, new = with_room(self.nodes, len(self.numbering)), numbers[fresh]
+            self.nodes = with_room(self.nodes, len(self.state_index))
+            new = numbers[fresh]
             self.nodes[new] = np.inf, 0.0, depth, ended, -1, 0
             self.nodes["estimate"][new] = estimates
         return numbers
 
     def _relax(self, arcs: Arcs) -> Ints:
         self._arcs.append(arcs)
-        nodes, distances = self.nodes, self.nodes["distance"][arcs.parents] + arcs.costs
+        nodes = self.nodes
+        distances = self.nodes["distance"][arcs.parents] + arcs.costs
         order = np.argsort(distances.round(9), kind="stable")
         best = np.sort(order[np.unique(arcs.children[order], return_index=True)[1]])
         known = nodes[arcs.children[best]]
         best = best[(known["parent"] < 0) | (distances[best].round(9) < known["distance"].round(9))]
         children = arcs.children[best]
         nodes["distance"][children] = distances[best]
-        nodes["parent"][children], nodes["choice"][children] = (
-            arcs.parents[best],
-            arcs.choices[best],
-        )
+        nodes["parent"][children] = arcs.parents[best]
+        nodes["choice"][children] = arcs.choices[best]
         return children

@@ -13,9 +13,9 @@ from ...core.deliberation import note
 from ...core.discrete import Heuristic
 from ...core.errors import InputError
 from ...core.model import FiniteModel, Model
-from ...core.numbering import MAX_BYTES
+from ...core.numerics.policy_cost import PolicyCost
+from ...core.numerics.state_index import MAX_BYTES
 from ...core.policy import RandomPolicy, key_for
-from ...core.policy_cost import PolicyCost
 from ...core.types import Array, Policy, States, Value
 from ..rollout.exact import is_small
 from .agent import SearchAgent
@@ -99,7 +99,9 @@ class Mcts(SearchAgent):
 
     def _exact_value(self, expectation: str) -> Value | None:
         """The base policy's exact cost, unless the search is to sample."""
-        model, base, horizon = self._simulator.model, self.base, self._simulator.horizon
+        model = self._simulator.model
+        base = self.base
+        horizon = self._simulator.horizon
         if not isinstance(model, FiniteModel) or isinstance(base, RandomPolicy):
             if expectation == "exact":
                 raise InputError(
@@ -119,7 +121,8 @@ class Mcts(SearchAgent):
         return PolicyCost(model, base, key, horizon=horizon, terminal=terminal)
 
     def _decision(self, edges: Array, best: int) -> Decision:
-        controls, visits = self._candidates.controls[edges["choice"]], edges["visits"]
+        controls = self._candidates.controls[edges["choice"]]
+        visits = edges["visits"]
         std_errors = np.zeros(len(edges))
         if self._noisy:
             std_errors = np.sqrt(edges["variance"] / np.where(visits > 1, visits - 1, np.nan))

@@ -33,4 +33,5 @@ ARC = np.dtype(
         ("next", int),  # the edge's next arc, or 0
     ]
 )
-END, ROOT = 0, 1
+END = 0
+ROOT = 1

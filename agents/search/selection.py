@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.jit import inlined, kernel
-from ...core.noise import uniform
+from ...core.numerics.jit import inlined, kernel
+from ...core.numerics.noise import uniform
 from ...core.types import Array, Floats, Ints, Streams
 from .records import END
 
@@ -20,26 +20,39 @@ def select(
     Returns each row's node, edge, choice, number of simulations, stream and random numbers. The
     k-th visits of a node's edges have the same stream.
     """
-    size, row = 0, 0
+    size = 0
+    row = 0
     for number in level:
         node = nodes[number]
         size += node["waiting"] if noise_size else node["last"] - node["first"]
-    parents, taken = np.empty(size, np.int64), np.empty(size, np.int64)
-    choices, counts = np.empty(size, np.int64), np.empty(size)
-    streams, noise = np.empty(size, np.uint64), np.empty((size, noise_size))
+    parents = np.empty(size, np.int64)
+    taken = np.empty(size, np.int64)
+    choices = np.empty(size, np.int64)
+    counts = np.empty(size)
+    streams = np.empty(size, np.uint64)
+    noise = np.empty((size, noise_size))
     for number in level:
-        node, stream = nodes[number], np.uint64(seed) + (np.uint64(number) << np.uint64(32))
-        shares, offset = _share_out(node, edges, exploration), uniform(stream, 0)
+        node = nodes[number]
+        stream = np.uint64(seed) + (np.uint64(number) << np.uint64(32))
+        shares = _share_out(node, edges, exploration)
+        offset = uniform(stream, 0)
         for place in range(node["first"], node["last"]):
-            edge, share = edges[place], shares[place - node["first"]]
-            choice, visits, count = edge["choice"], edge["visits"], 1 if noise_size else share
+            edge = edges[place]
+            share = shares[place - node["first"]]
+            choice = edge["choice"]
+            visits = edge["visits"]
+            count = 1 if noise_size else share
             for visit in range(visits, visits + share, max(1, count)):
-                parents[row], taken[row], choices[row], counts[row] = number, place, choice, count
+                parents[row] = number
+                taken[row] = place
+                choices[row] = choice
+                counts[row] = count
                 streams[row] = stream + np.uint64(visit)
                 _fill(noise, row, streams[row], offset + visit * GOLDEN)
                 row += 1
             edge["visits"] += share
-        node["visits"], node["waiting"] = node["visits"] + node["waiting"], 0
+        node["visits"] = node["visits"] + node["waiting"]
+        node["waiting"] = 0
     return parents[:row], taken[:row], choices[:row], counts[:row], streams[:row], noise[:row]
 
 
@@ -53,20 +66,25 @@ def _fill(noise: Floats, row: int, stream: np.uint64, turns: float) -> None:
 @kernel
 def _share_out(node: Array, edges: Array, exploration: float) -> Ints:
     """Untried controls first, then the least Q - c·σ·√(ln N / n), as n counts those just sent."""
-    own, left = edges[node["first"] : node["last"]], node["waiting"]
-    shares, bounds = np.zeros(len(own), np.int64), np.empty(len(own))
+    own = edges[node["first"] : node["last"]]
+    left = node["waiting"]
+    shares = np.zeros(len(own), np.int64)
+    bounds = np.empty(len(own))
     bonus = exploration * node["spread"] * np.sqrt(np.log(1 + node["visits"] + left))
     for place in range(len(own)):
         if left and not own[place]["arc"]:
-            shares[place], left = 1, left - 1
+            shares[place] = 1
+            left = left - 1
         bounds[place] = _bound(node, own[place], shares[place], bonus)
     group = 1 + left // (16 * len(own))
     while left:
-        place, sent = 0, min(group, left)
+        place = 0
+        sent = min(group, left)
         for other in range(1, len(own)):
             place = other if bounds[other] < bounds[place] else place
         shares[place] += sent
-        bounds[place], left = _bound(node, own[place], shares[place], bonus), left - sent
+        bounds[place] = _bound(node, own[place], shares[place], bonus)
+        left = left - sent
     return shares
 
 
@@ -86,20 +104,27 @@ def arrive(
 
     Returns the nodes where some wait, those of them without edges, and each stop and its stream.
     """
-    level, bare = np.empty(len(children), np.int64), np.empty(len(children), np.int64)
+    level = np.empty(len(children), np.int64)
+    bare = np.empty(len(children), np.int64)
     most = int(min(counts.sum(), float(stops) * len(children)))
-    leaves, leaf_streams = np.empty(most, np.int64), np.empty(most, np.uint64)
+    leaves = np.empty(most, np.int64)
+    leaf_streams = np.empty(most, np.uint64)
     reached = lacking = stopped = 0
     for row in range(len(children)):
-        number, count = children[row], int(counts[row]) if children[row] != END else 0
+        number = children[row]
+        count = int(counts[row]) if children[row] != END else 0
         node = nodes[number]
         while count and node["stops"] < stops:
-            count, node["stops"] = count - 1, node["stops"] + 1
-            leaves[stopped], leaf_streams[stopped] = number, streams[row] + np.uint64(count)
+            count = count - 1
+            node["stops"] = node["stops"] + 1
+            leaves[stopped] = number
+            leaf_streams[stopped] = streams[row] + np.uint64(count)
             stopped += 1
         if count and not node["waiting"]:
-            level[reached], bare[lacking] = number, number
-            reached, lacking = reached + 1, lacking + (not node["last"])
+            level[reached] = number
+            bare[lacking] = number
+            reached = reached + 1
+            lacking = lacking + (not node["last"])
         node["waiting"] += count
     return level[:reached], bare[:lacking], leaves[:stopped], leaf_streams[:stopped]
 
@@ -111,4 +136,5 @@ def attach(nodes: Array, edges: Array, first: int, owners: Ints, choices: Ints) 
         node = nodes[owners[place]]
         if not node["last"]:
             node["first"] = first + place
-        node["last"], edges[first + place]["choice"] = first + place + 1, choices[place]
+        node["last"] = first + place + 1
+        edges[first + place]["choice"] = choices[place]

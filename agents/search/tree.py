@@ -8,9 +8,9 @@ import numpy as np
 from ...core.batches import chunks
 from ...core.deliberation import check_time
 from ...core.model import FiniteModel
-from ...core.numbering import ENTRY_BYTES, Numbering, with_room
+from ...core.numerics.simulator import Simulator
+from ...core.numerics.state_index import ENTRY_BYTES, StateIndex, with_room
 from ...core.types import Array, Controls, Disturbances, Floats, Ints, States, Streams, Value
-from ..rollout.simulation import Simulator
 from . import backup, selection
 from .candidates import Candidates
 from .records import ARC, EDGE, END, NODE, ROOT
@@ -42,17 +42,25 @@ class Tree:
     """About how many a new edge brings with it."""
 
     def __init__(self, rules: Rules, root: States, seed: int) -> None:
-        self.rules, self.model, self.seed = rules, rules.candidates.model, seed
-        self.numbering = Numbering(self.model.key)
-        self.numbering.add(root, -1)  # takes the number of END
-        self.numbering.add(root, 0)
-        self.nodes, self.edges, self.arcs = np.zeros(256, NODE), np.zeros(0, EDGE), np.zeros(0, ARC)
-        self._edge_count, self._arc_count = 0, 1
+        self.rules = rules
+        self.model = rules.candidates.model
+        self.seed = seed
+        self.state_index = StateIndex(self.model.key)
+        self.state_index.add(root, -1)  # takes the number of END
+        self.state_index.add(root, 0)
+        self.nodes = np.zeros(256, NODE)
+        self.edges = np.zeros(0, EDGE)
+        self.arcs = np.zeros(0, ARC)
+        self._edge_count = 0
+        self._arc_count = 1
 
     def simulate(self, count: int) -> None:
         """Send a wave of simulations down the tree, score its leaves, and back the costs up."""
-        rules, visited, stopped = self.rules, [], []
-        level, self.nodes["waiting"][ROOT] = np.array([ROOT]), count
+        rules = self.rules
+        visited = []
+        stopped = []
+        level = np.array([ROOT])
+        self.nodes["waiting"][ROOT] = count
         bare = level[:0] if self._edge_count else level
         for depth in range(1, rules.lookahead + 1):
             visited.append(level)
@@ -73,25 +81,28 @@ class Tree:
     @property
     def size(self) -> int:
         """About how many bytes are in use."""
-        per_node = self.numbering.states[:1].nbytes + ENTRY_BYTES + NODE.itemsize
+        per_node = self.state_index.states[:1].nbytes + ENTRY_BYTES + NODE.itemsize
         links = self._edge_count * EDGE.itemsize + self._arc_count * ARC.itemsize
-        return len(self.numbering) * per_node + links
+        return len(self.state_index) * per_node + links
 
     def _expand(self, bare: Ints, depth: int) -> None:
         """Give edges to nodes that have none."""
         if not len(bare):
             return
-        states, candidates = self.numbering.states[bare], self.rules.candidates
+        states = self.state_index.states[bare]
+        candidates = self.rules.candidates
         for part in chunks(states, candidates.width):
             rows, choices = candidates(states[part])
-            first, self._edge_count = self._edge_count, self._edge_count + len(rows)
+            first = self._edge_count
+            self._edge_count = self._edge_count + len(rows)
             self.edges = with_room(self.edges, self._edge_count)
             selection.attach(self.nodes, self.edges, first, bare[part][rows], choices)
             self._on_new_edges(first, bare[part][rows], depth)
 
     def _descend(self, level: Ints, depth: int) -> tuple[Ints, Floats, Streams]:
         """One stage of each waiting simulation. Returns where, how many and on what stream."""
-        model, rules = self.model, self.rules
+        model = self.model
+        rules = self.rules
         parents, taken, choices, counts, streams, noise = selection.select(
             self.nodes, self.edges, level, rules.exploration, self.seed, model.noise_size
         )
@@ -104,7 +115,7 @@ class Tree:
 
     def _pairs(self, nodes: Ints, choices: Ints) -> tuple[States, Controls]:
         controls = self.rules.candidates.controls
-        return self.numbering.states.take(nodes, axis=0), controls.take(choices, axis=0)
+        return self.state_index.states.take(nodes, axis=0), controls.take(choices, axis=0)
 
     def _step(
         self, states: States, controls: Controls, w: Disturbances, depth: int
@@ -113,11 +124,12 @@ class Tree:
         check_time()
         after, costs, done = self.model.step(states, controls, w)
         if np.count_nonzero(done):
-            children, going = np.full(len(done), END), np.flatnonzero(~done)
-            children[going] = self.numbering.add(after.take(going, axis=0), depth)[0]
+            children = np.full(len(done), END)
+            going = np.flatnonzero(~done)
+            children[going] = self.state_index.add(after.take(going, axis=0), depth)[0]
         else:
-            children = self.numbering.add(after, depth)[0]
-        self.nodes = with_room(self.nodes, len(self.numbering))
+            children = self.state_index.add(after, depth)[0]
+        self.nodes = with_room(self.nodes, len(self.state_index))
         return children, costs
 
     def _link(self, taken: Ints, children: Ints, costs: Floats, weights: Floats) -> None:
@@ -153,7 +165,7 @@ class SampledTree(Tree):
 
     def _score(self, leaves: Ints, streams: Streams) -> None:
         if len(leaves):
-            costs = self.simulator.play(self.numbering.states.take(leaves, axis=0), None, streams)
+            costs = self.simulator.play(self.state_index.states.take(leaves, axis=0), None, streams)
             backup.score_leaves(self.nodes, leaves, costs)
 
 
@@ -164,17 +176,19 @@ class ExactTree(Tree):
 
     def __init__(self, value: Value, rules: Rules, root: States, seed: int) -> None:
         super().__init__(rules, root, seed)
-        self.value, self.arcs_per_edge = value, self.model.branching
+        self.value = value
+        self.arcs_per_edge = self.model.branching
 
     def _on_new_edges(self, first: int, owners: Ints, depth: int) -> None:
         states, controls = self._pairs(owners, self.edges["choice"][first : first + len(owners)])
         for part in chunks(states, self.model.branching):
             rows, w, probabilities = self.model.outcomes(states[part], controls[part])
             order = np.argsort(rows, kind="stable")
-            order, known = order[probabilities[order] > 0], len(self.numbering)
+            order = order[probabilities[order] > 0]
+            known = len(self.state_index)
             rows = part.start + rows[order]
             children, costs = self._step(states[rows], controls[rows], w[order], depth)
             self._link(first + rows, children, costs, probabilities[order])
-            if len(fresh := np.arange(known, len(self.numbering))):
-                backup.score_leaves(self.nodes, fresh, self.value(self.numbering.states[known:]))
+            if len(fresh := np.arange(known, len(self.state_index))):
+                backup.score_leaves(self.nodes, fresh, self.value(self.state_index.states[known:]))
         self._back_up(np.unique(owners))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.jit import kernel
-from ...core.plants import Plants
+from ...core.numerics.jit import kernel
+from ...core.problems.plants import Plants
 from ...core.types import Array, Floats, States
 from .kernels import LEFT, MEASURED, READINGS, TARGET, THROTTLES, Rules
 
@@ -20,16 +20,20 @@ class GridBelief:
     """
 
     def __init__(self, rules: Rules, has_readings: bool) -> None:
-        self.rules, self.has_readings = rules, has_readings
-        lows, widths = rules.lows[:2], np.subtract(rules.highs, rules.lows)[:2]
+        self.rules = rules
+        self.has_readings = has_readings
+        lows = rules.lows[:2]
+        widths = np.subtract(rules.highs, rules.lows)[:2]
         counts = np.where(widths > 0, GRID, 1)
         self._cell = widths / counts
         self._axes = [lows[i] + self._cell[i] * (np.arange(counts[i]) + 0.5) for i in range(2)]
         self._a, self._b = (
             each.ravel() for each in np.meshgrid(self._axes[0], self._axes[1], indexing="ij")
         )
-        self._weights, self._speeds = np.empty(counts), np.empty(counts)
-        self._variance, self._seen = 0.0, np.empty(0)
+        self._weights = np.empty(counts)
+        self._speeds = np.empty(counts)
+        self._variance = 0.0
+        self._seen = np.empty(0)
 
     def see(self, observation: Array) -> States:
         state = np.concatenate([np.empty(MEASURED), observation])
@@ -98,7 +102,8 @@ def _weigh(
             predicted = a[i] * speeds[i, j] + b[j] * control
             speeds[i, j] = predicted + variance / total * (measured - predicted)
             surprises[i, j] = (measured - predicted) ** 2 / (2 * total)
-    least, unlikely = surprises.min(), np.exp(-FAR)
+    least = surprises.min()
+    unlikely = np.exp(-FAR)
     for i in range(len(a)):
         for j in range(len(b)):
             excess = surprises[i, j] - least

@@ -5,21 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 from ...core.agent import Decision
 from ...core.types import Array
-from ..adapter import Advance, ProblemEnv
-from ..world import World
+from ..adapters.single import Advance, ProblemEnv
+from ..adapters.world import World
 from . import kernels
 from .kernels import SPEED, TARGET, A, B
 from .model import CruiseControl
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
+    from ..drawing.canvas import Canvas
 
 
 class CruiseControlEnv(ProblemEnv[CruiseControl]):
     """Hold a car at its target speed while its drag and power change without notice."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 20}
-    model_class, world_class = CruiseControl, World[CruiseControl]
+    model_class = CruiseControl
+    world_class = World[CruiseControl]
     line_up = ("pid", "adaptive-lqr", "adaptive-rollout", "belief-lookahead", "oracle")
     watched = ("pid", "adaptive-rollout")
     episodes = 300
@@ -39,6 +40,7 @@ class CruiseControlEnv(ProblemEnv[CruiseControl]):
         return draw(self, estimates)
 
     def _advance(self, control: Any) -> Advance:
-        noise, rules = self.np_random.random(kernels.DRAWS), self.model.rules
+        noise = self.np_random.random(kernels.DRAWS)
+        rules = self.model.rules
         states, cost, done, observation = kernels.advance(self._states, control, noise, rules)
         return states, self._truth, cost, done, observation, {}

@@ -8,14 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import inlined, kernel
-from ...core.noise import uniform
+from ...core.numerics.jit import inlined, kernel
+from ...core.numerics.noise import uniform
 from ...core.types import Controls, Disturbances, Floats, Mask, States, Streams
 
 PAST = 4
 SPEED, A, B, MEASURED, TARGET, ERROR, CHANGES = range(7)
-THROTTLES, LEFT, READINGS = CHANGES + PAST, CHANGES + 2 * PAST, CHANGES + 2 * PAST + 1
-NOISES, JUMPS, DRAWS = 4, 3, 7
+THROTTLES = CHANGES + PAST
+LEFT = CHANGES + 2 * PAST
+READINGS = CHANGES + 2 * PAST + 1
+NOISES = 4
+JUMPS = 3
+DRAWS = 7
 LIMIT = 1e6
 
 
@@ -35,7 +39,8 @@ def _disturb(noise: Floats, rules: Rules, w: Floats) -> None:
     for i in range(0, NOISES, 2):  # Box and Muller's pairs of normal numbers
         w[i] = w[i + 1] = 0.0
         if rules.deviations[i] or rules.deviations[i + 1]:
-            radius, angle = np.sqrt(-2 * np.log1p(-noise[i])), 2 * np.pi * noise[i + 1]
+            radius = np.sqrt(-2 * np.log1p(-noise[i]))
+            angle = 2 * np.pi * noise[i + 1]
             w[i] = rules.deviations[i] * radius * np.cos(angle)
             w[i + 1] = rules.deviations[i + 1] * radius * np.sin(angle)
     for i in range(JUMPS):  # a number below p_change is itself uniform below it
@@ -55,7 +60,8 @@ def _measure(state: Floats, w: Floats) -> None:
 @inlined
 def _advance(state: Floats, control: float, w: Floats, rules: Rules) -> float:
     """Drive one stage, pay for it, and then let the parameters jump. Returns the cost."""
-    u, before = min(max(control, -1.0), 1.0), state[MEASURED]
+    u = min(max(control, -1.0), 1.0)
+    before = state[MEASURED]
     state[SPEED] = min(max(state[A] * state[SPEED] + state[B] * u + w[0], -LIMIT), LIMIT)
     cost = (state[SPEED] - state[TARGET]) ** 2 + rules.control_weight * u**2
     for i, entry in enumerate((A, B, TARGET)):
@@ -64,7 +70,8 @@ def _advance(state: Floats, control: float, w: Floats, rules: Rules) -> float:
     _measure(state, w)
     for i in range(PAST - 1, 0, -1):
         state[CHANGES + i], state[THROTTLES + i] = state[CHANGES + i - 1], state[THROTTLES + i - 1]
-    state[CHANGES], state[THROTTLES] = state[MEASURED] - before, u
+    state[CHANGES] = state[MEASURED] - before
+    state[THROTTLES] = u
     state[LEFT] = max(np.rint(state[LEFT] * rules.horizon) - 1, 0) / rules.horizon
     return cost
 
@@ -81,7 +88,8 @@ def start(parameters: Floats, w: Disturbances, width: int) -> States:
     states = np.zeros((len(w), width))
     for k, state in enumerate(states):
         state[A], state[B], state[TARGET] = parameters[k]
-        state[SPEED], state[LEFT] = state[TARGET], 1
+        state[SPEED] = state[TARGET]
+        state[LEFT] = 1
         _measure(state, w[k])
     return states
 
@@ -98,7 +106,8 @@ def disturb(noise: Floats, rules: Rules) -> Disturbances:
 def step(
     states: States, controls: Controls, w: Disturbances, rules: Rules
 ) -> tuple[States, Floats, Mask]:
-    after, costs = states.copy(), np.empty(len(states))
+    after = states.copy()
+    costs = np.empty(len(states))
     for k, state in enumerate(after):
         costs[k] = _advance(state, controls[k, 0], w[k], rules)
     return after, costs, after[:, LEFT] == 0
@@ -123,8 +132,10 @@ def simulate(
     draws: int,
 ) -> tuple[Floats, int]:
     """Apply each control and then the feedback, once for each stream."""
-    costs, unfinished = np.zeros((len(states), len(streams))), 0
-    noise, w = np.zeros(DRAWS), np.empty((stages, DRAWS))
+    costs = np.zeros((len(states), len(streams)))
+    unfinished = 0
+    noise = np.zeros(DRAWS)
+    w = np.empty((stages, DRAWS))
     for column, stream in enumerate(streams):
         for stage in range(stages):
             for i in range(draws):

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from ...core import checks, matrices
+from ...core import checks
 from ...core.errors import InputError
-from ...core.learnable import Tuning
+from ...core.io import matrices
 from ...core.model import Model
-from ...core.plants import PidTuning, Plants
+from ...core.problems.plants import PidTuning, Plants
+from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, Policy, States
 from . import kernels, tuning
 from .belief import GridBelief
@@ -42,7 +43,8 @@ class CruiseControl(Model):
         control_weight: float = 1.0,
     ) -> None:
         """Noises are standard deviations; `parameter_noise` as a share of each range's width."""
-        a, b = _range("a_range", a_range, -10, 10), _range("b_range", b_range, 1e-6, 1e4)
+        a = _range("a_range", a_range, -10, 10)
+        b = _range("b_range", b_range, 1e-6, 1e4)
         target = _range("target_range", target_range, -1e5, 1e5)
         self.has_readings = parameter_noise is not None
         share = checks.number("parameter_noise", parameter_noise, 0, 10) if self.has_readings else 0
@@ -118,7 +120,8 @@ class CruiseControl(Model):
         return Plants(states[:, SPEED], states[:, TARGET], states[:, A], states[:, B])
 
     def typical(self, observation: Array) -> Plants:
-        (a_low, b_low, _), (a_high, b_high, _) = self.rules.lows, self.rules.highs
+        a_low, b_low, _ = self.rules.lows
+        a_high, b_high, _ = self.rules.highs
         middles = (a_low + a_high) / 2, (b_low + b_high) / 2
         return Plants(*np.array([*observation[:2], *middles])[:, None])
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...core.plants import regulate
+from ...core.problems.plants import regulate
 from ...core.types import Controls, Floats, States, Streams
 from . import kernels
 
@@ -26,7 +26,8 @@ class CompiledFeedback(Feedback):
     def simulate(
         self, states: States, controls: Controls, streams: Streams, stages: int
     ) -> tuple[Floats, int]:
-        rules, draws = self.model.rules, self.model.noise_size
+        rules = self.model.rules
+        draws = self.model.noise_size
         stages = min(stages, rules.horizon)
         return kernels.simulate(states, controls, streams, stages, self.gain, rules, draws)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.learnable import Settings, Tuning
+from ...core.problems.tuning import Settings, Tuning
 from .kernels import PAST
 
 if TYPE_CHECKING:
@@ -30,9 +30,13 @@ SETTINGS: Settings = {
 
 def of(model: "CruiseControl") -> Tuning:
     """Random play leaves the target far behind, so its observations are not typical."""
-    lows, highs = np.array(model.rules.lows), np.array(model.rules.highs)
-    (a, b, target), widths = (lows + highs) / 2, np.maximum(highs - lows, 1e-3)
-    speed, error, throttle = (target, widths[2] + b), (0, b / 5), ((1 - a) * target / b, 0.2)
+    lows = np.array(model.rules.lows)
+    highs = np.array(model.rules.highs)
+    a, b, target = (lows + highs) / 2
+    widths = np.maximum(highs - lows, 1e-3)
+    speed = (target, widths[2] + b)
+    error = (0, b / 5)
+    throttle = ((1 - a) * target / b, 0.2)
     entries = [speed, speed, error, *[error] * PAST, *[throttle] * PAST, (0.5, 3)]
     entries += [(a, widths[0] / 3), (b, widths[1] / 3)] * model.has_readings
     centre, spread = np.array(entries).T

@@ -6,8 +6,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.types import Array
-from ..canvas import BLUE, FAINT, GREEN, GREY, HEADER, INK, MARGIN, ORANGE, PAPER, SKY, Canvas
-from ..chart import Chart, axis_length
+from ..drawing.canvas import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    HEADER,
+    INK,
+    MARGIN,
+    ORANGE,
+    PAPER,
+    SKY,
+    Canvas,
+)
+from ..drawing.chart import Chart, axis_length
 from .kernels import SPEED, TARGET, THROTTLES, A, B
 
 import pygame  # isort: skip  (after the canvas, which silences its banner)
@@ -15,12 +27,15 @@ import pygame  # isort: skip  (after the canvas, which silences its banner)
 if TYPE_CHECKING:
     from .env import CruiseControlEnv
 
-WIDTH, HEIGHT, LEFT = 580, 560, 70
+WIDTH = 580
+HEIGHT = 560
+LEFT = 70
 ROAD = HEADER + 44
 
 
 def draw(env: "CruiseControlEnv", estimates: Sequence[Array] = ()) -> Canvas:
-    rules, states = env.model.rules, np.array([moment.state for moment in env.history])
+    rules = env.model.rules
+    states = np.array([moment.state for moment in env.history])
     canvas = Canvas(WIDTH, HEIGHT, "Cruise control", env.status())
     _road(canvas, states[-1, SPEED], states[-1, TARGET], distance=states[:, SPEED].sum())
 

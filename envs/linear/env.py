@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import ndtri
 
-from ...core import matrices
 from ...core.agent import Decision
 from ...core.errors import InputError
+from ...core.io import matrices
 from ...core.types import Array, Controls, Floats, Mask, States
-from ..adapter import Advance, ProblemEnv
-from ..world import World
+from ..adapters.single import Advance, ProblemEnv
+from ..adapters.world import World
 from . import kernels
 from .model import LinearQuadratic
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
+    from ..drawing.canvas import Canvas
 
 
 class System(World[LinearQuadratic]):
@@ -27,7 +27,8 @@ class System(World[LinearQuadratic]):
     def start(
         self, rng: np.random.Generator, count: int, options: Mapping[str, Any]
     ) -> tuple[States, Array]:
-        model, script = self.model, np.empty((0, self.model.size))
+        model = self.model
+        script = np.empty((0, self.model.size))
         if options.get("disturbances") is not None:
             script = matrices.matrix("disturbances", options["disturbances"], columns=model.size)
             if len(script) > model.linear.horizon:
@@ -48,7 +49,8 @@ class System(World[LinearQuadratic]):
         model = self.model
         w = model.disturbance(states, controls, rng.random((len(states), model.noise_size)))
         if truth.shape[1]:
-            w[:, : model.size], truth = truth[:, 0], truth[:, 1:]
+            w[:, : model.size] = truth[:, 0]
+            truth = truth[:, 1:]
         states, costs, done = model.step(states, controls, w)
         return states, truth, costs, done
 
@@ -57,7 +59,8 @@ class LinearQuadraticEnv(ProblemEnv[LinearQuadratic]):
     """Steer a linear system to its target at a quadratic cost, within bounds."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 10}
-    model_class, world_class = LinearQuadratic, System
+    model_class = LinearQuadratic
+    world_class = System
     line_up: tuple[str, ...] = ("base", "rollout", "mpc", "optimal")
     watched = ("base", "mpc")
     episodes = 1000
@@ -66,7 +69,8 @@ class LinearQuadraticEnv(ProblemEnv[LinearQuadratic]):
         super().__init__(render_mode, **options)
         if options.keys() - {"problem"} or options.get("problem") not in (None, "scalar"):
             # A bound may be reached, where `optimal` refuses and rollout has to search.
-            self.line_up, self.episodes = ("base", "mpc"), 100
+            self.line_up = ("base", "mpc")
+            self.episodes = 100
 
     def info(self) -> dict[str, Any]:
         return {"violation": float(self.model.violation(self._states)[0])}

@@ -31,17 +31,22 @@ class KalmanFilter:
         return np.concatenate([self.mean, [left], observation[:-1]])[None]
 
     def _restart(self) -> None:
-        low, high = self.model.x0_min, self.model.x0_max
-        self.mean, self.covariance = (low + high) / 2, np.diag((high - low) ** 2 / 12)
+        low = self.model.x0_min
+        high = self.model.x0_max
+        self.mean = (low + high) / 2
+        self.covariance = np.diag((high - low) ** 2 / 12)
 
     def _predict(self, control: Array) -> None:
-        A, B = self.model.linear.riccati.A, self.model.linear.riccati.B
+        A = self.model.linear.riccati.A
+        B = self.model.linear.riccati.B
         self.mean = A @ self.mean + B @ control
         self.covariance = A @ self.covariance @ A.T + self.model.linear.noise_cov
 
     def _correct(self, measurement: Array) -> None:
         """In Joseph's form, which keeps the covariance positive despite rounding."""
-        C, V, P = self.model.C, self.model.measurement_cov, self.covariance
+        C = self.model.C
+        V = self.model.measurement_cov
+        P = self.covariance
         gain = np.linalg.lstsq(C @ P @ C.T + V, C @ P)[0].T
         kept = np.eye(len(P)) - gain @ C
         self.mean = self.mean + gain @ (measurement - C @ self.mean)

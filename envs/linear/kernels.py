@@ -5,7 +5,7 @@ The problem comes as one flat array, `rules`, since each further argument makes 
 
 import numpy as np
 
-from ...core.jit import inlined, kernel
+from ...core.numerics.jit import inlined, kernel
 from ...core.spaces import WIDE_STATE
 from ...core.types import Controls, Disturbances, Floats, Mask, States
 
@@ -48,27 +48,40 @@ def _cut(rest: Floats, rows: int, columns: int) -> tuple[Floats, Floats]:
 def step(
     states: States, controls: Controls, w: Disturbances, rules: Floats
 ) -> tuple[States, Floats, Mask]:
-    n, m, measured, discount, count = int(rules[0]), int(rules[1]), int(rules[2]), rules[3], len(w)
+    n = int(rules[0])
+    m = int(rules[1])
+    measured = int(rules[2])
+    discount = rules[3]
+    count = len(w)
     A, rest = _cut(rules[4:], n, n)
     B, rest = _cut(rest, n, m)
     C, rest = _cut(rest, measured, n)
     Q, rest = _cut(rest, n, n)
     R, rest = _cut(rest, m, m)
     Q_terminal, rest = _cut(rest, n, n)
-    target, control_min, control_max = rest[:n], rest[n : n + m], rest[n + m :]
-    after, costs, done = np.empty(states.shape), np.empty(count), np.empty(count, np.bool_)
-    x, error, u = np.empty(n), np.empty(n), np.empty(m)
+    target = rest[:n]
+    control_min = rest[n : n + m]
+    control_max = rest[n + m :]
+    after = np.empty(states.shape)
+    costs = np.empty(count)
+    done = np.empty(count, np.bool_)
+    x = np.empty(n)
+    error = np.empty(n)
+    u = np.empty(m)
     for k in range(count):
         for j in range(m):
             u[j] = min(max(controls[k, j], control_min[j]), control_max[j])
         for i in range(n):
-            x[i], error[i] = states[k, i], states[k, i] - target[i]
+            x[i] = states[k, i]
+            error[i] = states[k, i] - target[i]
         costs[k] = _form(Q, error) + _form(R, u)
         for i in range(n):
             after[k, i] = _saturate(_dot(A, i, x) + _dot(B, i, u) + w[k, i])
         for i in range(n):
-            x[i], error[i] = after[k, i], after[k, i] - target[i]
-        after[k, n], done[k] = max(states[k, n] - 1, 0), states[k, n] <= 1
+            x[i] = after[k, i]
+            error[i] = after[k, i] - target[i]
+        after[k, n] = max(states[k, n] - 1, 0)
+        done[k] = states[k, n] <= 1
         if done[k]:
             costs[k] += discount * _form(Q_terminal, error)
         for i in range(len(C)):

@@ -7,12 +7,13 @@ import numpy as np
 from gymnasium import spaces
 from scipy.special import ndtri
 
-from ...core import checks, matrices
+from ...core import checks
 from ...core.errors import InputError, TooLargeError
-from ...core.learnable import Tuning
-from ...core.linear import LinearProblem
+from ...core.io import matrices
 from ...core.model import Model
-from ...core.riccati import Riccati
+from ...core.numerics.riccati import Riccati
+from ...core.problems.linear import LinearProblem
+from ...core.problems.tuning import Tuning
 from ...core.spaces import WIDE_STATE, control_box
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from . import kernels, problems, tuning
@@ -70,10 +71,12 @@ class LinearQuadratic(Model):
 
         self.linear = linear = _linear_problem(options)
         self.size, self.inputs = linear.riccati.B.shape
-        self.discount, self.max_stages = linear.riccati.discount, linear.horizon
+        self.discount = linear.riccati.discount
+        self.max_stages = linear.horizon
         self._set_start(options.get("x0"), options.get("x0_spread"))
         self._set_noise(options.get("C"), options.get("measurement_cov"))
-        r, self.limits = linear.riccati, np.array([linear.state_min, linear.state_max])
+        r = linear.riccati
+        self.limits = np.array([linear.state_min, linear.state_max])
         self.rules = kernels.pack(
             r.A, r.B, self.C, r.Q, r.R, linear.Q_terminal, linear.target, linear.control_min,
             linear.control_max, sizes=(self.size, self.inputs, len(self.C)), discount=self.discount,
@@ -81,7 +84,8 @@ class LinearQuadratic(Model):
 
         self.control_space = control_box(linear.control_min, linear.control_max)
         seen = len(self.C) + self.inputs if self.noisy else self.size
-        low, high = np.r_[[-WIDE_STATE] * seen, 0], np.r_[[WIDE_STATE] * seen, 1]
+        low = np.r_[[-WIDE_STATE] * seen, 0]
+        high = np.r_[[WIDE_STATE] * seen, 1]
         self.observation_space = spaces.Box(low, high, dtype=np.float64)
         self.policies = {"lqr": Lqr(linear), "zero": feedback(linear, None)}
         if "base_gain" in options:
@@ -95,7 +99,8 @@ class LinearQuadratic(Model):
 
     def start_at(self, x: Floats, rng: np.random.Generator) -> States:
         states = np.zeros((len(x), self.size + 1 + self.noisy * (len(self.C) + self.inputs)))
-        states[:, : self.size], states[:, self.size] = x, self.max_stages
+        states[:, : self.size] = x
+        states[:, self.size] = self.max_stages
         if self.noisy:
             errors = rng.standard_normal((len(x), len(self.C))) @ self._sensor_root
             states[:, self.size + 1 : -self.inputs] = x @ self.C.T + errors
@@ -141,7 +146,8 @@ class LinearQuadratic(Model):
         offset = np.maximum(abs(self.x0_min - linear.target), abs(self.x0_max - linear.target))
         offset += np.sqrt(np.diag(linear.noise_cov))
         gain = linear.riccati.gain(linear.riccati.step(linear.riccati.Q + np.eye(self.size)))
-        needed, half = abs(gain) @ offset, (linear.control_max - linear.control_min) / 2
+        needed = abs(gain) @ offset
+        half = (linear.control_max - linear.control_min) / 2
         return np.where(np.isfinite(half), half, np.where(needed > 0, needed, 1.0))
 
     def tuning(self) -> Tuning:
@@ -152,7 +158,8 @@ class LinearQuadratic(Model):
 
     def _set_start(self, x0: Any, spread: Any) -> None:
         """x0 is uniform in a box. By default that is ±1 around the admissible point nearest 0."""
-        low, high = self.linear.state_min, self.linear.state_max
+        low = self.linear.state_min
+        high = self.linear.state_max
         spread = float(x0 is None) if spread is None else spread
         spread = abs(matrices.vector("x0_spread", spread, self.size))
         if x0 is None:
@@ -160,10 +167,12 @@ class LinearQuadratic(Model):
             self.x0_min, self.x0_max = np.clip([centre - spread, centre + spread], low, high)
         else:
             centre = matrices.vector("x0", x0, self.size)
-            self.x0_min, self.x0_max = centre - spread, centre + spread
+            self.x0_min = centre - spread
+            self.x0_max = centre + spread
 
     def _set_noise(self, C: Any, measurement_cov: Any) -> None:
-        size, self.noisy = self.size, C is not None or measurement_cov is not None
+        size = self.size
+        self.noisy = C is not None or measurement_cov is not None
         self.C = np.empty((0, size))
         self.measurement_cov = self._sensor_root = np.empty((0, 0))
         if self.noisy:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.linear import LinearPolicy, LinearProblem, QuadraticValue, about
+from ...core.problems.linear import LinearPolicy, LinearProblem, QuadraticValue, about
 from ...core.types import Floats
 
 

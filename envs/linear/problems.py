@@ -33,7 +33,9 @@ def masses() -> dict[str, Any]:
     """Six masses joined by springs between two walls. Each actuator pulls on a pair of them."""
     from scipy.linalg import expm
 
-    count, step, pairs = 6, 0.5, [(0, 1), (2, 4), (3, 5)]
+    count = 6
+    step = 0.5
+    pairs = [(0, 1), (2, 4), (3, 5)]
     size = 2 * count
     rates = np.zeros((size + len(pairs),) * 2)  # of positions, speeds, and the held controls
     rates[:count, count:size] = np.eye(count)

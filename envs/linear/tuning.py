@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.learnable import Settings, Tuning
+from ...core.problems.tuning import Settings, Tuning
 
 if TYPE_CHECKING:
     from .model import LinearQuadratic

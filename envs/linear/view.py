@@ -7,35 +7,46 @@ import numpy as np
 
 from ...core.agent import Decision, Plan
 from ...core.types import Array, Floats
-from ..canvas import BLUE, GREY, HEADER, MARGIN, RED, SERIES, SILVER, Canvas, tint
-from ..chart import Chart, axis_length
+from ..drawing.canvas import BLUE, GREY, HEADER, MARGIN, RED, SERIES, SILVER, Canvas, tint
+from ..drawing.chart import Chart, axis_length
 
 if TYPE_CHECKING:
     from .env import LinearQuadraticEnv
 
-WIDTH, HEIGHT, LEFT = 580, 460, 70
+WIDTH = 580
+HEIGHT = 460
+LEFT = 70
 SHOWN = len(SERIES)  # the first states, and the first controls
 
 
 def draw(
     env: "LinearQuadraticEnv", decision: Decision | None = None, estimates: Sequence[Array] = ()
 ) -> Canvas:
-    model, linear, history = env.model, env.model.linear, env.history
-    n, m, now = min(SHOWN, model.size), min(SHOWN, model.inputs), len(history) - 1
+    model = env.model
+    linear = env.model.linear
+    history = env.history
+    n = min(SHOWN, model.size)
+    m = min(SHOWN, model.inputs)
+    now = len(history) - 1
     x = np.array([moment.state for moment in history])[:, :n]
     u = np.array([moment.control for moment in history[1:]]).reshape(-1, model.inputs)[:, :m]
     believed = np.array([estimate[:n] for estimate in estimates])
-    x_plan, u_plan = np.empty((0, n)), np.empty((0, m))
+    x_plan = np.empty((0, n))
+    u_plan = np.empty((0, m))
     if isinstance(decision, Plan):
-        x_plan, u_plan = decision.trajectory[:, :n], decision.planned_controls[:, :m]
+        x_plan = decision.trajectory[:, :n]
+        u_plan = decision.planned_controls[:, :m]
 
     canvas = Canvas(WIDTH, HEIGHT, "Linear-quadratic control", env.status())
-    width, stages = WIDTH - LEFT - MARGIN, axis_length(now + len(x_plan), linear.horizon, 50)
+    width = WIDTH - LEFT - MARGIN
+    stages = axis_length(now + len(x_plan), linear.horizon, 50)
     x_bounds = _within_sight(np.array([linear.state_min[:n], linear.state_max[:n]]), x, x_plan)
     u_bounds = _within_sight(np.array([linear.control_min, linear.control_max])[:, :m], u, u_plan)
-    box, label = (LEFT, HEADER + 18, width, 190), _label("state x", model.size)
+    box = (LEFT, HEADER + 18, width, 190)
+    label = _label("state x", model.size)
     states = Chart(canvas, box, label, stages, (x, believed, x_plan, x_bounds, linear.target[:n]))
-    box, label = (LEFT, HEADER + 236, width, 100), _label("control u", model.inputs)
+    box = (LEFT, HEADER + 236, width, 100)
+    label = _label("control u", model.inputs)
     controls = Chart(canvas, box, label, stages, (u, u_plan, u_bounds))
     controls.label_stages()
 

@@ -8,16 +8,16 @@ import numpy as np
 from ...core import checks
 from ...core.agent import Decision
 from ...core.types import Array, Controls, Floats, Mask, States
-from ..adapter import Advance, ProblemEnv
-from ..world import World
+from ..adapters.single import Advance, ProblemEnv
+from ..adapters.world import World
 from . import kernels
 from .kernels import BELIEF, LEFT, SPOT
 from .model import Parking
 from .tuning import RAW
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
-    from ..watching import Hand
+    from ..drawing.canvas import Canvas
+    from ..drawing.watching import KeyboardController
 
 
 class Street(World[Parking]):
@@ -54,7 +54,8 @@ class ParkingEnv(ProblemEnv[Parking]):
     """A driver who sees one spot at a time must park cheaply before a deadline."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 2}
-    model_class, world_class = Parking, Street
+    model_class = Parking
+    world_class = Street
     line_up = ("base", "base:policy=threshold", "rollout", "rollout:lookahead=4")
     watched = ("base", "rollout")
     episodes = 2000
@@ -63,7 +64,8 @@ class ParkingEnv(ProblemEnv[Parking]):
         return super().status() + f", actions left: {self.state[LEFT]:.0f}" * (not self.done)
 
     def as_text(self) -> str:
-        state, free = self.state, self.history[-1].truth
+        state = self.state
+        free = self.history[-1].truth
         lines = {
             "car": ["v" if spot == state[SPOT] else "" for spot in range(self.model.spots)],
             "truth": ["free" if each else "taken" for each in free],
@@ -83,15 +85,16 @@ class ParkingEnv(ProblemEnv[Parking]):
 
         return draw(self, None if decision is None else decision.action)
 
-    def hand(self) -> "Hand":
-        from .hand import Wheel
+    def hand(self) -> "KeyboardController":
+        from .keyboard import Wheel
 
         return Wheel(self)
 
     def _advance(self, control: Any) -> Advance:
         if self.world.raw:  # type: ignore[attr-defined]
             return super()._advance(control)
-        model, noise = self.model, self.np_random.random(self._truth.shape)
+        model = self.model
+        noise = self.np_random.random(self._truth.shape)
         states, free, cost, done, observation, mask = kernels.advance(
             self._states, self._truth, control, noise, model.rules, model.costs, model.scale
         )

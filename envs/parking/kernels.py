@@ -5,7 +5,7 @@ A state is the car's spot, the actions left, and for each spot the chance that i
 
 import numpy as np
 
-from ...core.jit import inlined, kernel
+from ...core.numerics.jit import inlined, kernel
 from ...core.types import Array, Controls, Floats, Ints, Mask, States
 
 BACK, FORWARD, PARK = range(3)
@@ -20,7 +20,8 @@ def _parks(state: Floats, control: int) -> bool:
 
 @inlined
 def _destination(state: Floats, control: int, rules: Floats) -> int:
-    spot, last = int(state[SPOT]), len(state) - BELIEF - 1
+    spot = int(state[SPOT])
+    last = len(state) - BELIEF - 1
     if _parks(state, control):
         return spot
     if rules[ONE_WAY] or control == FORWARD:
@@ -38,7 +39,9 @@ def _drift(free: float, rules: Floats) -> float:
 def arrive(first_is_free: Mask, spots: int, deadline: int, rules: Floats) -> States:
     states = np.full((len(first_is_free), BELIEF + spots), rules[STATIONARY])
     for k, state in enumerate(states):
-        state[SPOT], state[LEFT], state[BELIEF] = 0, deadline, first_is_free[k]
+        state[SPOT] = 0
+        state[LEFT] = deadline
+        state[BELIEF] = first_is_free[k]
     return states
 
 
@@ -55,9 +58,12 @@ def chance_free(states: States, controls: Controls, rules: Floats) -> Floats:
 def step(
     states: States, controls: Controls, found_free: Mask, rules: Floats, prices: Floats
 ) -> tuple[States, Floats, Mask]:
-    after, costs, done = states.copy(), np.empty(len(states)), np.ones(len(states), np.bool_)
+    after = states.copy()
+    costs = np.empty(len(states))
+    done = np.ones(len(states), np.bool_)
     for k, state in enumerate(states):
-        spot, after[k, LEFT] = int(state[SPOT]), state[LEFT] - 1
+        spot = int(state[SPOT])
+        after[k, LEFT] = state[LEFT] - 1
         if _parks(state, controls[k]):
             costs[k] = prices[spot]
             continue
@@ -78,7 +84,8 @@ def change_spots(
     states: States, controls: Controls, free: Mask, noise: Floats, rules: Floats
 ) -> tuple[Mask, Mask]:
     """The real spots one step later, and whether the car then finds its own free."""
-    after, found_free = free.copy(), np.empty(len(states), np.bool_)
+    after = free.copy()
+    found_free = np.empty(len(states), np.bool_)
     for k, state in enumerate(states):
         if not _parks(state, controls[k]):
             for i in range(free.shape[1]):
@@ -90,7 +97,8 @@ def change_spots(
 @kernel
 def here(states: States) -> tuple[Ints, Ints, Mask]:
     """The car's spot, the actions left, and whether that spot is free."""
-    spots, left = states[:, SPOT].astype(np.int64), states[:, LEFT].astype(np.int64)
+    spots = states[:, SPOT].astype(np.int64)
+    left = states[:, LEFT].astype(np.int64)
     free = np.empty(len(states), np.bool_)
     for k, state in enumerate(states):
         free[k] = _parks(state, PARK)
@@ -103,7 +111,8 @@ def solve_forward_only(deadline: int, rules: Floats, prices: Floats) -> tuple[Ar
 
     Returns the cost-to-go and the control, each indexed by (actions left, spot, free).
     """
-    last, one_way = len(prices) - 1, rules[ONE_WAY] != 0
+    last = len(prices) - 1
+    one_way = rules[ONE_WAY] != 0
     values = np.full((deadline + 1, last + 1, 2), rules[PENALTY])
     controls = np.full(values.shape, FORWARD, np.int8)
     for left in range(1, deadline + 1):
@@ -130,7 +139,8 @@ def legal(states: States, rules: Floats) -> Mask:
     allowed = np.ones((len(states), 3), np.bool_)
     for k, state in enumerate(states):
         if rules[ONE_WAY]:
-            allowed[k, BACK], allowed[k, PARK] = False, _parks(state, PARK)
+            allowed[k, BACK] = False
+            allowed[k, PARK] = _parks(state, PARK)
     return allowed
 
 

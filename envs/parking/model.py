@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from ...core import checks
 from ...core.errors import InputError
-from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
+from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from . import kernels, tuning
 from .kernels import BELIEF, SPOT
@@ -28,7 +28,8 @@ class Parking(FiniteModel):
     w is whether the next spot that the car is at turns out to be free.
     """
 
-    noise_size, branching = 1, 2
+    noise_size = 1
+    branching = 2
 
     def __init__(
         self,
@@ -47,16 +48,15 @@ class Parking(FiniteModel):
         if deadline is None:
             deadline = self.spots if self.one_way else DEFAULT_DEADLINE
         self.deadline = self.max_stages = checks.integer("deadline", deadline, 1, MAX_DEADLINE)
-        p_take, p_free = checks.probability("p_take", p_take), checks.probability("p_free", p_free)
+        p_take = checks.probability("p_take", p_take)
+        p_free = checks.probability("p_free", p_free)
         if p_take + p_free == 0:
             raise InputError(
                 "p_take and p_free cannot both be 0: they set the share of free spots."
             )
         self.stationary = p_free / (p_take + p_free)
-        move_cost, penalty = (
-            checks.number("move_cost", move_cost),
-            checks.number("penalty", penalty),
-        )
+        move_cost = checks.number("move_cost", move_cost)
+        penalty = checks.number("penalty", penalty)
         self.rules = np.array([p_take, p_free, move_cost, penalty, self.one_way, self.stationary])
         self.costs = _prices(costs, self.spots)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from gymnasium import spaces
 
-from ...core.learnable import Settings, Tuning
+from ...core.problems.tuning import Settings, Tuning
 from .kernels import BELIEF
 
 if TYPE_CHECKING:

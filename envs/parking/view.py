@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..canvas import (
+from ..drawing.canvas import (
     BLUE,
     FAINT,
     GREEN,
@@ -25,17 +25,22 @@ import pygame  # isort: skip  (after the canvas, which silences its banner)
 if TYPE_CHECKING:
     from .env import ParkingEnv
 
-WIDTH, HEIGHT = 620, 350
+WIDTH = 620
+HEIGHT = 350
 LABELS = 72  # the column of row names
 SHOWN = 12  # a longer street scrolls with the car
-BAYS, ROAD, BARS = HEADER + 28, HEADER + 106, HEADER + 168
+BAYS = HEADER + 28
+ROAD = HEADER + 106
+BARS = HEADER + 168
 BAR_HEIGHT = 50
 
 
 def draw(env: "ParkingEnv", action: int | None = None, *, blind: bool = False) -> Canvas:
     """`action` is the next one. A blind picture shows only the spot that the driver sees."""
-    model, (state, free, control, _) = env.model, env.history[-1]
-    car, count = int(state[SPOT]), min(SHOWN, model.spots)
+    model = env.model
+    state, free, control, _ = env.history[-1]
+    car = int(state[SPOT])
+    count = min(SHOWN, model.spots)
     first = min(max(0, car - count // 2), model.spots - count)
     title = "Parking, one way" if model.one_way else "Parking"
     status = f"{env.status()}, at spot {car} of 0 to {model.spots - 1}"
@@ -68,7 +73,8 @@ def draw(env: "ParkingEnv", action: int | None = None, *, blind: bool = False) -
 
 
 def _bay(canvas: Canvas, x: float, pitch: int, car: Colour | None, unseen: bool = False) -> None:
-    corner, size = (x - pitch / 2 + 2, BAYS), (pitch - 4, 72)
+    corner = (x - pitch / 2 + 2, BAYS)
+    size = (pitch - 4, 72)
     canvas.box(corner, size, FAINT if unseen else SILVER, radius=6, outline=0 if unseen else 1)
     if unseen:
         canvas.text("?", (x, BAYS + 36), size=28, colour=GREY)
@@ -86,7 +92,8 @@ def _belief(canvas: Canvas, x: float, chance: float) -> None:
 
 
 def _intent(canvas: Canvas, x: float, action: int) -> None:
-    y, way = ROAD + 24, -1 if action == BACK else 1
+    y = ROAD + 24
+    way = -1 if action == BACK else 1
     if action == PARK:
         canvas.arrow((x, y - 15), (x, y - 40), GREEN, 3.5)
     else:

@@ -2,20 +2,21 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..adapter import ProblemEnv
-from ..world import World
+from ..adapters.single import ProblemEnv
+from ..adapters.world import World
 from .model import RnaFolding
 from .notation import Fold
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
+    from ..drawing.canvas import Canvas
 
 
 class RnaFoldingEnv(ProblemEnv[RnaFolding]):
     """Fold an RNA sequence, one nucleotide at a time."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 10}
-    model_class, world_class = RnaFolding, World[RnaFolding]
+    model_class = RnaFolding
+    world_class = World[RnaFolding]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(render_mode, **options)
@@ -28,7 +29,8 @@ class RnaFoldingEnv(ProblemEnv[RnaFolding]):
 
     def name(self) -> str:
         """The episode's record."""
-        records, sequence = self.model.records, self.fold.sequence
+        records = self.model.records
+        sequence = self.fold.sequence
         number, name = next((i, x.name) for i, x in enumerate(records, 1) if x.sequence == sequence)
         return name + f" (record={number} of {len(records):,})" * (len(records) > 1)
 
@@ -38,7 +40,8 @@ class RnaFoldingEnv(ProblemEnv[RnaFolding]):
         return text + f", {self.model.energy} energy {self.history[-1].cost:.2f}" * self.done
 
     def answer(self) -> str:
-        name, fold = self.name(), self.fold
+        name = self.name()
+        fold = self.fold
         return f">{name}\n" * bool(name) + f"{fold.sequence}\n{fold}"
 
     def as_text(self) -> str:

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from ...core import checks
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError, unknown
-from ...core.reading import FilePath
+from ...core.io.reading import FilePath
 from ...core.types import Array, Controls, Floats, Mask, States
 from . import kernels, vienna
 from .fasta import Record, as_rna, check_length, read_fasta
@@ -68,7 +68,8 @@ class RnaFolding(DiscreteProblem):
         return after, energies, done
 
     def history(self, state: Array) -> tuple[Array, Controls]:
-        start, marks = state.copy(), state[self.width :]
+        start = state.copy()
+        marks = state[self.width :]
         start[self.width :] = 0
         return start, marks[marks > 0] - 1
 

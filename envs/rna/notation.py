@@ -26,7 +26,8 @@ def fold_of(state: Array) -> str:
 
 def brackets(fold: str) -> tuple[list[tuple[int, int]], list[int]]:
     """The pairs, and the places of the brackets that are still open."""
-    pairs, unclosed = [], []
+    pairs = []
+    unclosed = []
     for place, mark in enumerate(fold):
         if mark == "(":
             unclosed.append(place)

@@ -27,7 +27,8 @@ def energy(fold: Fold) -> float:
 def least_energy(start: Fold) -> str | None:
     """The best fold that begins with these marks, if there is one with loops that it allows."""
     RNA = library()
-    problem, unclosed = RNA.fold_compound(start.sequence), brackets(start)[1]
+    problem = RNA.fold_compound(start.sequence)
+    unclosed = brackets(start)[1]
     marks = list(start.replace(".", "x").ljust(len(start.sequence), "."))
     for place in unclosed:
         marks[place] = "."

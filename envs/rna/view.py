@@ -4,23 +4,28 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..canvas import BLUE, FAINT, FOOTER, GREY, HEADER, INK, ORANGE, SILVER, Canvas
+from ..drawing.canvas import BLUE, FAINT, FOOTER, GREY, HEADER, INK, ORANGE, SILVER, Canvas
 from .notation import brackets
 
 if TYPE_CHECKING:
     from .env import RnaFoldingEnv
 
-WIDTH, HEIGHT, RADIUS = 560, 560, 196
+WIDTH = 560
+HEIGHT = 560
+RADIUS = 196
 LETTERED = 130  # a longer sequence has no room for its letters
 ALONG = np.linspace(0, 1, 17)[:, None]
 
 
 def draw(env: "RnaFoldingEnv") -> Canvas:
-    fold, canvas = env.fold, Canvas(WIDTH, HEIGHT, "RNA folding", env.status())
-    n, centre = len(fold.sequence), np.array([WIDTH / 2, (HEIGHT + HEADER - FOOTER) / 2])
+    fold = env.fold
+    canvas = Canvas(WIDTH, HEIGHT, "RNA folding", env.status())
+    n = len(fold.sequence)
+    centre = np.array([WIDTH / 2, (HEIGHT + HEADER - FOOTER) / 2])
     angles = np.linspace(0.14, 2 * np.pi - 0.14, n)
     rays = np.column_stack([-np.sin(angles), np.cos(angles)])
-    spots, (pairs, unclosed) = centre + RADIUS * rays, brackets(fold)
+    spots = centre + RADIUS * rays
+    pairs, unclosed = brackets(fold)
 
     canvas.line(spots, FAINT, 2)
     for i, j in pairs:

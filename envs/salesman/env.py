@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...core.types import Floats
-from ..adapter import ProblemEnv
-from ..world import World
+from ..adapters.single import ProblemEnv
+from ..adapters.world import World
 from .kernels import PLACES, RISK
 from .model import TravelingSalesman
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
+    from ..drawing.canvas import Canvas
 
 LANDMARKS = 50
 
@@ -21,7 +21,8 @@ class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
     """Find the shortest tour through all the cities, within an optional budget of risk."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 8}
-    model_class, world_class = TravelingSalesman, World[TravelingSalesman]
+    model_class = TravelingSalesman
+    world_class = World[TravelingSalesman]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(render_mode, **options)
@@ -68,7 +69,8 @@ class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
     @cached_property
     def _layout(self) -> Floats:
         """Points about as far apart as the matrix says: multidimensional scaling on landmarks."""
-        distances, step = self.model.distances, 1 + self.model.cities // LANDMARKS
+        distances = self.model.distances
+        step = 1 + self.model.cities // LANDMARKS
         apart = distances[:, ::step] + distances[::step].T
         squares = np.minimum(apart, 4 * np.median(apart[apart > 0]) if apart.any() else 0) ** 2
         centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()

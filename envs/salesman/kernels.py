@@ -7,10 +7,11 @@ through the unvisited ones to city 0, and a local search keeps both its ends.
 
 import numpy as np
 
-from ...core.jit import inlined, kernel
+from ...core.numerics.jit import inlined, kernel
 from ...core.types import Array, Floats, Ints, Mask, States
 
-RISK, PLACES = 0, 1
+RISK = 0
+PLACES = 1
 SLACK = 1 + 1e-11  # a move must gain more than rounding error, or a search could cycle
 
 
@@ -29,7 +30,8 @@ def _here(state: Floats, n: int) -> tuple[int, int]:
 def _leg(state: Floats, n: int, distances: Floats, a: int, b: int) -> float:
     if len(distances):
         return distances[a, b]
-    a, b = PLACES + n + 2 * a, PLACES + n + 2 * b
+    a = PLACES + n + 2 * a
+    b = PLACES + n + 2 * b
     return np.sqrt((state[a] - state[b]) ** 2 + (state[a + 1] - state[b + 1]) ** 2)
 
 
@@ -38,7 +40,8 @@ def play(
     after: States, plans: Ints, n: int, distances: Floats, risks: Floats
 ) -> tuple[States, Floats, Mask]:
     """Changes `after`. A city that was visited stands for the first that was not."""
-    costs, done = np.zeros(len(after)), np.empty(len(after), np.bool_)
+    costs = np.zeros(len(after))
+    done = np.empty(len(after), np.bool_)
     for row, state in enumerate(after):
         here, left = _here(state, n)
         for city in plans[row]:
@@ -89,18 +92,21 @@ def nearest(states: States, neighbours: Array, count: int) -> Ints:
 def nearest_neighbour(states: States, neighbours: Array) -> Ints:
     """Paths, padded with -1."""
     n = len(neighbours)
-    paths, waiting = np.full((len(states), n + 1), -1), np.empty(n, np.bool_)
+    paths = np.full((len(states), n + 1), -1)
+    waiting = np.empty(n, np.bool_)
     for row, state in enumerate(states):
         here, left = _here(state, n)
         for city in range(n):
             waiting[city] = state[PLACES + city] == 0
-        paths[row, 0], paths[row, left + 1] = here, 0
+        paths[row, 0] = here
+        paths[row, left + 1] = 0
         for place in range(1, left + 1):
             rank = 0
             while not waiting[neighbours[here, rank]]:
                 rank += 1
             here = neighbours[here, rank]
-            paths[row, place], waiting[here] = here, False
+            paths[row, place] = here
+            waiting[here] = False
     return paths
 
 
@@ -108,8 +114,10 @@ def nearest_neighbour(states: States, neighbours: Array) -> Ints:
 def _reverse(path: Ints, at: Ints, first: int, last: int) -> None:
     while first < last:
         path[first], path[last] = path[last], path[first]
-        at[path[first]], at[path[last]] = first, last
-        first, last = first + 1, last - 1
+        at[path[first]] = first
+        at[path[last]] = last
+        first = first + 1
+        last = last - 1
 
 
 @inlined
@@ -120,7 +128,9 @@ def _best_reversal(
 
     A gain needs a new leg that is shorter than an old one beside it, so only near cities are tried.
     """
-    best, best_i, best_j = 0.0, -1, -1
+    best = 0.0
+    best_i = -1
+    best_j = -1
     for back in range(2):  # the leg that leaves a, then the one that enters it
         own = (end if back and a == 0 else at[a]) - back
         if not 0 <= own < end:
@@ -132,14 +142,18 @@ def _best_reversal(
             other = (end if back and c == 0 else at[c]) - back
             if not 0 <= other < end:
                 continue
-            i, j = min(own, other), max(own, other)
+            i = min(own, other)
+            j = max(own, other)
             old = reach + d[path[other], path[other + 1]]
             new = d[path[i], path[j]] + d[path[i + 1], path[j + 1]]
             if not symmetric and new < old:
                 for k in range(i + 1, j):
-                    old, new = old + d[path[k], path[k + 1]], new + d[path[k + 1], path[k]]
+                    old = old + d[path[k], path[k + 1]]
+                    new = new + d[path[k + 1], path[k]]
             if j > i + 1 and old - new * SLACK > best:
-                best, best_i, best_j = old - new * SLACK, i, j
+                best = old - new * SLACK
+                best_i = i
+                best_j = j
     return best_i, best_j
 
 
@@ -156,7 +170,8 @@ def _first_exchange(
             j = (end if b == 0 else at[b]) - 1
             if j < 0:
                 continue
-            old, new = d[a, path[i + 1]] + d[path[j], b], d[a, b]
+            old = d[a, path[i + 1]] + d[path[j], b]
+            new = d[a, b]
             for c in neighbours[path[j]]:
                 if new + d[path[j], c] >= old:
                     break
@@ -164,7 +179,8 @@ def _first_exchange(
                 if k >= 0 and (i < j < k or j < k < i or k < i < j):
                     closed = new + d[path[j], c] + d[path[k], path[i + 1]]
                     if old + d[path[k], c] > closed * SLACK:
-                        first, last = min(i, j, k), max(i, j, k)
+                        first = min(i, j, k)
+                        last = max(i, j, k)
                         return first, i + j + k - first - last, last
     return -1, -1, -1
 
@@ -175,14 +191,17 @@ def local_search(
 ) -> None:
     """Improve each path in place. After a move, the cities at the cuts are looked at again."""
     n = len(d)
-    at, stale = np.empty(n, np.int64), np.empty(n, np.bool_)
+    at = np.empty(n, np.int64)
+    stale = np.empty(n, np.bool_)
     for path in paths:
         end = -1
         for city in range(n):
-            at[city], stale[city] = -1, True
+            at[city] = -1
+            stale[city] = True
         for place in range(n, -1, -1):  # backwards, as city 0 may stand at both ends
             if path[place] >= 0:
-                at[path[place]], end = place, max(end, place)
+                at[path[place]] = place
+                end = max(end, place)
         everywhere = True
         while True:
             moved = False

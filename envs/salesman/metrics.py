@@ -40,7 +40,9 @@ def pseudo_euclidean(a: Floats, b: Floats) -> Floats:
 def geographical(a: Floats, b: Floats) -> Floats:
     """Kilometres between places given as degrees.minutes, with TSPLIB's own value of π."""
     a, b = (3.141592 * (np.trunc(x) + 5 * (x - np.trunc(x)) / 3) / 180 for x in (a, b))
-    q1, q2, q3 = np.cos(a[1] - b[1]), np.cos(a[0] - b[0]), np.cos(a[0] + b[0])
+    q1 = np.cos(a[1] - b[1])
+    q2 = np.cos(a[0] - b[0])
+    q3 = np.cos(a[0] + b[0])
     cosine = 0.5 * ((1 + q1) * q2 - (1 - q1) * q3)
     return np.floor(6378.388 * np.arccos(cosine.clip(-1, 1)) + 1)
 
@@ -71,7 +73,8 @@ METRICS: dict[str, tuple[int, Callable[[Floats, Floats], Floats]]] = {
 def distance_matrix(metric: str | None, points: Floats) -> Floats:
     """Under one of `METRICS`; or with None, Euclidean and not rounded."""
     distance = euclidean if metric is None else METRICS[metric][1]
-    matrix, axes = np.empty((len(points), len(points))), np.ascontiguousarray(points.T)
+    matrix = np.empty((len(points), len(points)))
+    axes = np.ascontiguousarray(points.T)
     for rows in chunks(matrix, 8):
         matrix[rows] = distance(axes[:, rows, None], axes[:, None, :])
     return matrix

@@ -11,7 +11,7 @@ from ...core import checks
 from ...core.batches import row_keys
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError
-from ...core.reading import FilePath, square_matrix
+from ...core.io.reading import FilePath, square_matrix
 from ...core.types import Array, Controls, Floats, Keys, Mask, States
 from . import kernels
 from .kernels import PLACES, RISK
@@ -21,7 +21,8 @@ from .tsplib import LARGEST, MAX_CITIES, Instance, read_tsplib
 
 DEFAULT_CITIES = 30
 MAX_CITIES_WITH_RISKS = 2000
-TRY_ALL_UP_TO, SHORTLIST = 100, 10
+TRY_ALL_UP_TO = 100
+SHORTLIST = 10
 NO_MATRIX = np.empty((0, 0))
 
 
@@ -97,8 +98,10 @@ class TravelingSalesman(DiscreteProblem):
         return row_keys(kernels.forget_order(states.copy(), self.cities))
 
     def history(self, state: Array) -> tuple[Array, Controls]:
-        places, start = state[self._places], state.copy()
-        start[RISK], start[self._places] = 0, places == 1
+        places = state[self._places]
+        start = state.copy()
+        start[RISK] = 0
+        start[self._places] = places == 1
         return start, np.argsort(places)[np.count_nonzero(places == 0) + 1 :]
 
     def solution(self, state: Array) -> list[int]:
@@ -156,7 +159,8 @@ def _checked(name: str, matrix: Floats, labels: Array) -> Floats:
     """The diagonal is never used, and people fill it with anything."""
     np.fill_diagonal(matrix, 0)
     if len(wrong := np.argwhere(~((matrix >= 0) & (matrix <= 1000 * LARGEST)))):
-        (a, b), value = labels[wrong[0]], matrix[*wrong[0]]
+        a, b = labels[wrong[0]]
+        value = matrix[*wrong[0]]
         raise InputError(
             f"{name}: the leg from city {a} to city {b} is {value:g}. It must be from 0 to "
             f"{1000 * LARGEST:g}."

@@ -23,7 +23,8 @@ class Network:
 
     def __init__(self, weights: Floats) -> None:
         n = len(weights)
-        self.weights, self.neighbours = weights, np.empty((n, n - 1), np.int16)
+        self.weights = weights
+        self.neighbours = np.empty((n, n - 1), np.int16)
         for rows in chunks(weights):
             order = np.argsort(weights[rows], axis=1, kind="stable")
             self.neighbours[rows] = order[order != np.arange(n)[rows, None]].reshape(-1, n - 1)
@@ -37,7 +38,8 @@ class Weighing:
     """Gives legs a weight: their length, their risk, or a mix of the two at equal means."""
 
     def __init__(self, model: "TravelingSalesman", risk_share: float = 0.0) -> None:
-        self.model, self.risk_share = model, risk_share
+        self.model = model
+        self.risk_share = risk_share
         self._last: tuple[bytes, Network] | None = None
 
     def networks(self, states: States) -> Iterator[tuple[Array | slice, Network]]:
@@ -55,11 +57,9 @@ class Weighing:
     def _network(self, state: Floats) -> Network:
         key = state[PLACES + self.model.cities :].tobytes()
         if self._last is None or self._last[0] != key:
-            weights, risks, share = (
-                self.model.distances_in(state),
-                self.model.risks,
-                self.risk_share,
-            )
+            weights = self.model.distances_in(state)
+            risks = self.model.risks
+            share = self.risk_share
             if share:
                 weights = (1 - share) * weights / (weights.mean() or 1)
                 weights += share * risks / (risks.mean() or 1)
@@ -109,7 +109,8 @@ class TwoOpt(Construction):
     exchange = False
 
     def _improve(self, paths: Array, network: Network) -> None:
-        weights, neighbours = network.weights, network.neighbours
+        weights = network.weights
+        neighbours = network.neighbours
         kernels.local_search(paths, weights, neighbours, network.symmetric, self.exchange)
 
 

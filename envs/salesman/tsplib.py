@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import InputError, TooLargeError, unknown
-from ...core.reading import FilePath, numbered_lines
+from ...core.io.reading import FilePath, numbered_lines
 from ...core.types import Floats, Ints
 from .metrics import METRICS, distance_matrix
 
@@ -47,7 +47,8 @@ class Instance(NamedTuple):
 
 
 def read_tsplib(path: FilePath, name: str = "instance") -> Instance:
-    reader, number = _Reader(), 0
+    reader = _Reader()
+    number = 0
     for number, line in numbered_lines(name, path, MAX_CHARACTERS, errors="replace"):
         if line.upper() == "EOF":
             break
@@ -121,14 +122,16 @@ class _Reader:
 
     def _begin_section(self, section: str) -> None:
         self._setting("DIMENSION")
-        kind, self.section = self._setting("EDGE_WEIGHT_TYPE"), section
+        kind = self._setting("EDGE_WEIGHT_TYPE")
+        self.section = section
         if section != "EDGE_WEIGHT_SECTION":
             self.places[section] = {}
         elif kind != "EXPLICIT" or self._setting("EDGE_WEIGHT_FORMAT") == "FUNCTION":
             raise InputError(f"{section} needs the type EXPLICIT, and the format of a matrix.")
 
     def _end_section(self) -> None:
-        section, self.section = self.section, None
+        section = self.section
+        self.section = None
         if section == "EDGE_WEIGHT_SECTION" and len(self.weights) < self._count():
             raise InputError(
                 f"{section} ends after {len(self.weights)} of {self._count()} numbers."
@@ -169,15 +172,18 @@ class _Reader:
 
     def _count(self) -> int:
         """How many numbers the matrix has."""
-        n, layout = self.size, self.header["EDGE_WEIGHT_FORMAT"]
+        n = self.size
+        layout = self.header["EDGE_WEIGHT_FORMAT"]
         return n * n if layout == "FULL_MATRIX" else n * (n - 1) // 2 + n * TRIANGLES[layout][1]
 
     def _matrix(self) -> Floats:
-        n, layout = self.size, self.header["EDGE_WEIGHT_FORMAT"]
+        n = self.size
+        layout = self.header["EDGE_WEIGHT_FORMAT"]
         if layout == "FULL_MATRIX":
             return np.frombuffer(self.weights).reshape(n, n)
         upper, diagonal = TRIANGLES[layout]
-        matrix, lower = np.zeros((n, n)), np.tri(n, k=0 if diagonal else -1, dtype=bool)
+        matrix = np.zeros((n, n))
+        lower = np.tri(n, k=0 if diagonal else -1, dtype=bool)
         matrix[lower.T if upper else lower] = self.weights
         return matrix + matrix.T
 

@@ -4,18 +4,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..canvas import BLUE, FOOTER, GREEN, GREY, HEADER, INK, MARGIN, ORANGE, Canvas
+from ..drawing.canvas import BLUE, FOOTER, GREEN, GREY, HEADER, INK, MARGIN, ORANGE, Canvas
 
 if TYPE_CHECKING:
     from .env import TravelingSalesmanEnv
 
-WIDTH, HEIGHT = 600, 560
+WIDTH = 600
+HEIGHT = 560
 NUMBERED = 30  # more cities than this have no room for their numbers
 CLEAR = 24  # a number is left out if another city is within this many pixels of it
 
 
 def draw(env: "TravelingSalesmanEnv") -> Canvas:
-    model, canvas = env.model, Canvas(WIDTH, HEIGHT, "Traveling salesman", env.status())
+    model = env.model
+    canvas = Canvas(WIDTH, HEIGHT, "Traveling salesman", env.status())
     points = env.points()
     room = np.array([WIDTH - 4 * MARGIN, HEIGHT - HEADER - FOOTER - 2 * MARGIN])
     scale = 1 / max((np.ptp(points, axis=0) / room).max(), 1e-300)
@@ -23,7 +25,8 @@ def draw(env: "TravelingSalesmanEnv") -> Canvas:
     spots = (offsets * (1, -1) + (WIDTH / 2, (HEIGHT + HEADER - FOOTER) / 2)).tolist()
 
     tour = [0, *model.history(env.state)[1].tolist()]
-    visited, radius = set(tour), max(1.5, min(5, 40 / model.cities**0.5))
+    visited = set(tour)
+    radius = max(1.5, min(5, 40 / model.cities**0.5))
     if len(tour) > 1:
         canvas.line([spots[city] for city in tour + [0] * env.done], BLUE, 1 + (radius > 2))
     for city, spot in enumerate(spots):

@@ -8,14 +8,14 @@ import numpy as np
 from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, States
-from ..adapter import Advance, ProblemEnv
-from ..world import World
+from ..adapters.single import Advance, ProblemEnv
+from ..adapters.world import World
 from . import kernels
 from .model import SpidersAndFlies
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
-    from ..watching import Hand
+    from ..drawing.canvas import Canvas
+    from ..drawing.watching import KeyboardController
 
 
 class Grid(World[SpidersAndFlies]):
@@ -49,7 +49,8 @@ class Grid(World[SpidersAndFlies]):
 class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
     """A team of spiders catches flies that move at random, as quickly as it can."""
 
-    model_class, world_class = SpidersAndFlies, Grid
+    model_class = SpidersAndFlies
+    world_class = Grid
     line_up = ("base", "multiagent-rollout")
     episodes = 400
     by_hand: ClassVar = {"size": 8, "spiders": 3, "flies": 3}
@@ -57,7 +58,8 @@ class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
 
     def pieces(self) -> tuple[list[list[int]], list[list[int]]]:
         """The cells of the spiders, and of the free flies."""
-        cells, spiders = self.state.reshape(-1, 2).tolist(), self.model.spiders
+        cells = self.state.reshape(-1, 2).tolist()
+        spiders = self.model.spiders
         return cells[:spiders], [cell for cell in cells[spiders:] if cell[0] < self.model.size]
 
     def as_text(self) -> str:
@@ -79,12 +81,13 @@ class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
 
         return draw(self) if decision is None else draw(self, decision.action, decision.base_action)
 
-    def hand(self) -> "Hand":
-        from .hand import SpiderHand
+    def hand(self) -> "KeyboardController":
+        from .keyboard import SpidersKeyboard
 
-        return SpiderHand(self)
+        return SpidersKeyboard(self)
 
     def _advance(self, control: Any) -> Advance:
-        noise, edge = self.np_random.random(self.model.flies), self.model.edge
+        noise = self.np_random.random(self.model.flies)
+        edge = self.model.edge
         states, done, observation, mask = kernels.advance(self._states, control, noise, edge)
         return states, self._truth, 1.0, done, observation, {"action_mask": mask}

@@ -8,8 +8,8 @@ the vectors narrow.
 
 import numpy as np
 
-from ...core.jit import inlined, kernel
-from ...core.noise import uniform
+from ...core.numerics.jit import inlined, kernel
+from ...core.numerics.noise import uniform
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
 
 STAY, UP, DOWN, LEFT, RIGHT = range(5)
@@ -22,7 +22,8 @@ def _shift(x: Array, line: int, moves: Array, mover: int, less: int, edge: int) 
     """Move along one axis, whose moves are `less` and `less + 1`. A caught fly is past the wall."""
     narrow = x.dtype.type
     for k in range(LANES):
-        way, at = moves[mover, k], x[line, k]
+        way = moves[mover, k]
+        at = x[line, k]
         back = (way == narrow(less)) & (narrow(at - 1) < narrow(edge))
         on = (way == narrow(less + 1)) & (at < narrow(edge))
         x[line, k] = at + on - back
@@ -46,7 +47,8 @@ def _catch(x: Array, fly: int, spiders: int, hit: Array) -> None:
 @inlined
 def _advance(x: Array, u: Array, w: Array, edge: int, running: Array, scratch: Array) -> None:
     """One stage: the spiders move and catch, then each fly moves and may be caught."""
-    narrow, spiders = x.dtype.type, len(u)
+    narrow = x.dtype.type
+    spiders = len(u)
     for i in range(spiders):
         _shift(x, 2 * i, u, i, UP, edge)
         _shift(x, 2 * i + 1, u, i, LEFT, edge)
@@ -65,21 +67,26 @@ def _advance(x: Array, u: Array, w: Array, edge: int, running: Array, scratch: A
 @inlined
 def _chase(x: Array, u: Array, edge: int, nearest: Array) -> None:
     """Point each spider at its nearest free fly."""
-    narrow, spiders = x.dtype.type, len(u)
+    narrow = x.dtype.type
+    spiders = len(u)
     for i in range(spiders):
         for k in range(LANES):
-            nearest[k], u[i, k] = narrow(-1), STAY
+            nearest[k] = narrow(-1)
+            u[i, k] = STAY
         for fly in range(spiders, len(x) // 2):
             for k in range(LANES):
-                row, col = x[2 * i, k], x[2 * i + 1, k]
-                fly_row, fly_col = x[2 * fly, k], x[2 * fly + 1, k]
+                row = x[2 * i, k]
+                col = x[2 * i + 1, k]
+                fly_row = x[2 * fly, k]
+                fly_col = x[2 * fly + 1, k]
                 rows = narrow(max(row, fly_row) - min(row, fly_row))
                 cols = narrow(max(col, fly_col) - min(col, fly_col))
                 distance = narrow(rows + cols) if fly_row <= narrow(edge) else narrow(-1)
                 vertical = narrow(DOWN) if fly_row > row else narrow(UP)
                 sideways = narrow(RIGHT) if fly_col > col else narrow(LEFT)
                 way = vertical if rows >= cols else sideways
-                best, kept = nearest[k], u[i, k]
+                best = nearest[k]
+                kept = u[i, k]
                 u[i, k] = way if distance < best else kept
                 nearest[k] = min(best, distance)
 
@@ -108,7 +115,8 @@ def _spread(block: Array, rows: Array, width: int) -> None:
     """Copy each row into `width` lanes. The last also fills the lanes that are left over."""
     for i in range(len(rows)):
         for line in range(len(block)):
-            value, lanes = rows[i, line], block[line, i * width :]
+            value = rows[i, line]
+            lanes = block[line, i * width :]
             for k in range(width if i < len(rows) - 1 else len(lanes)):
                 lanes[k] = value
 
@@ -116,7 +124,8 @@ def _spread(block: Array, rows: Array, width: int) -> None:
 @kernel
 def scatter(noise: Floats, cells: int) -> Array:
     """Distinct cells for each row, by the first steps of Fisher and Yates's shuffle."""
-    drawn, swapped = np.empty(noise.shape, np.int64), np.empty(noise.shape[1], np.int64)
+    drawn = np.empty(noise.shape, np.int64)
+    swapped = np.empty(noise.shape[1], np.int64)
     for row in range(len(noise)):
         for i in range(noise.shape[1]):
             swapped[i] = place = i + int(noise[row, i] * (cells - i))
@@ -138,11 +147,13 @@ def fly_moves(noise: Floats) -> Disturbances:
 @kernel
 def step(states: States, controls: Controls, moves: Disturbances, edge: int) -> tuple[States, Mask]:
     """The next states, and which of them have no free fly."""
-    after, done = np.empty_like(states), np.empty(len(states), np.bool_)
+    after = np.empty_like(states)
+    done = np.empty(len(states), np.bool_)
     x = np.zeros((states.shape[1], LANES), states.dtype)
     u = np.zeros((controls.shape[1], LANES), states.dtype)
     w = np.zeros((moves.shape[1], LANES), states.dtype)
-    running, scratch = np.empty(LANES, states.dtype), np.empty(LANES, states.dtype)
+    running = np.empty(LANES, states.dtype)
+    scratch = np.empty(LANES, states.dtype)
     for first in range(0, len(states), LANES):
         _load(x, states, first)
         _load(u, controls, first)
@@ -159,7 +170,8 @@ def chase(states: States, spiders: int, edge: int) -> Controls:
     """The nearest-fly policy's moves."""
     controls = np.empty((len(states), spiders), np.int64)
     x = np.zeros((states.shape[1], LANES), states.dtype)
-    u, scratch = np.empty((spiders, LANES), states.dtype), np.empty(LANES, states.dtype)
+    u = np.empty((spiders, LANES), states.dtype)
+    scratch = np.empty(LANES, states.dtype)
     for first in range(0, len(states), LANES):
         _load(x, states, first)
         _chase(x, u, edge, scratch)
@@ -175,15 +187,21 @@ def simulate(
 
     Returns the stages spent, (states, streams), and how many simulations had not ended.
     """
-    narrow, spiders = states.dtype.type, controls.shape[1]
+    narrow = states.dtype.type
+    spiders = controls.shape[1]
     flies = states.shape[1] // 2 - spiders
-    costs, unfinished = np.empty((len(states), len(streams))), 0
-    x, u = np.empty((states.shape[1], LANES), narrow), np.empty((spiders, LANES), narrow)
+    costs = np.empty((len(states), len(streams)))
+    unfinished = 0
+    x = np.empty((states.shape[1], LANES), narrow)
+    u = np.empty((spiders, LANES), narrow)
     w = np.empty((KEPT + 1, flies, LANES), narrow)
-    running, scratch = np.empty(LANES, narrow), np.empty(LANES, narrow)
-    spent, lane_streams = np.empty(LANES, np.int32), np.empty(LANES, np.uint64)
+    running = np.empty(LANES, narrow)
+    scratch = np.empty(LANES, narrow)
+    spent = np.empty(LANES, np.int32)
+    lane_streams = np.empty(LANES, np.uint64)
     for first in range(0, len(streams), LANES):
-        count, drawn = min(LANES, len(streams) - first), 0
+        count = min(LANES, len(streams) - first)
+        drawn = 0
         abreast = LANES // count  # with few streams, several controls share the lanes
         for k in range(LANES):
             lane_streams[k] = streams[first + k % count]
@@ -191,7 +209,8 @@ def simulate(
             _spread(x, states[pair : pair + abreast], count)
             _spread(u, controls[pair : pair + abreast], count)
             for k in range(LANES):
-                spent[k], running[k] = 0, 1
+                spent[k] = 0
+                running[k] = 1
             for stage in range(stages):
                 slot = min(stage, KEPT)
                 if stage >= drawn:
@@ -220,9 +239,12 @@ def open_moves(states: States, spiders: int, edge: int) -> Mask:
     """The moves that do not run into a wall."""
     legal = np.ones((len(states), spiders, 5), np.bool_)
     for k, i in np.ndindex(len(states), spiders):
-        row, col = states[k, 2 * i], states[k, 2 * i + 1]
-        legal[k, i, UP], legal[k, i, DOWN] = row > 0, row < edge
-        legal[k, i, LEFT], legal[k, i, RIGHT] = col > 0, col < edge
+        row = states[k, 2 * i]
+        col = states[k, 2 * i + 1]
+        legal[k, i, UP] = row > 0
+        legal[k, i, DOWN] = row < edge
+        legal[k, i, LEFT] = col > 0
+        legal[k, i, RIGHT] = col < edge
     return legal
 
 

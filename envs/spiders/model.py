@@ -11,8 +11,8 @@ from gymnasium import spaces
 
 from ...core import checks
 from ...core.errors import InputError, TooLargeError
-from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
+from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from . import kernels, tuning
 from .policies import CompiledNearestFly, FarthestFly, NearestFly
@@ -50,7 +50,8 @@ class SpidersAndFlies(FiniteModel):
         self.dtype = np.uint8 if self.size <= 128 else np.uint16  # it must hold any distance
         self.control_space = spaces.MultiDiscrete([len(MOVES)] * self.spiders)
         self.observation_space = spaces.Box(0, 1, (2 * self.spiders + 3 * self.flies,))
-        self.noise_size, self.branching = self.flies, len(MOVES) ** self.flies
+        self.noise_size = self.flies
+        self.branching = len(MOVES) ** self.flies
         self.max_stages = max(1000, 4 * self.size * (self.flies + 1))
         # The compiled loop has these rules built in, and a subclass may change them.
         chaser = CompiledNearestFly if type(self) is SpidersAndFlies else NearestFly
@@ -84,7 +85,8 @@ class SpidersAndFlies(FiniteModel):
 
     def outcomes(self, states: States, controls: Controls) -> Outcomes:
         """Every combination of moves, except that a caught fly only stays."""
-        moves, free = self._all_fly_moves, self.free(states)
+        moves = self._all_fly_moves
+        free = self.free(states)
         rows, which = np.nonzero((free[:, None] | (moves == kernels.STAY)).all(axis=2))
         return Outcomes(rows, moves[which], (1 / len(MOVES) ** free.sum(axis=1))[rows])
 

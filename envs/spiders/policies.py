@@ -36,8 +36,10 @@ class FarthestFly:
     model: "SpidersAndFlies"
 
     def __call__(self, states: States) -> Floats:
-        rows, cols = states[:, ::2].astype(np.int32), states[:, 1::2].astype(np.int32)
-        spiders, farthest = self.model.spiders, np.zeros(len(states))
+        rows = states[:, ::2].astype(np.int32)
+        cols = states[:, 1::2].astype(np.int32)
+        spiders = self.model.spiders
+        farthest = np.zeros(len(states))
         for fly, free in enumerate(self.model.free(states).T, spiders):
             gaps = abs(rows[:, :spiders] - rows[:, [fly]]) + abs(cols[:, :spiders] - cols[:, [fly]])
             farthest = np.maximum(farthest, gaps.min(axis=1) * free)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.types import Array
-from ..canvas import (
+from ..drawing.canvas import (
     BLUE,
     FAINT,
     FOOTER,
@@ -44,7 +44,8 @@ def draw(
     selected: int | None = None,
 ) -> Canvas:
     """`moves` are the next moves of the first spiders, and `selected` is marked."""
-    size, (spiders, flies) = env.model.size, env.pieces()
+    size = env.model.size
+    spiders, flies = env.pieces()
     status = f"{env.status()}, {len(flies)} of {env.model.flies} flies free"
     canvas = Canvas(BOARD + 2 * MARGIN, HEADER + BOARD + FOOTER, "Spiders and flies", status)
     cell = BOARD / size
@@ -93,8 +94,10 @@ def _trails(canvas: Canvas, env: "SpidersAndFliesEnv", cell: float) -> None:
 
 
 def _move(canvas: Canvas, centre: Point, move: int, cell: float, departure: bool) -> None:
-    (x, y), (dx, dy) = centre, STEPS[move]
-    colour, span = GREEN if departure else GREY, max(_side(cell), DETAIL)
+    x, y = centre
+    dx, dy = STEPS[move]
+    colour = GREEN if departure else GREY
+    span = max(_side(cell), DETAIL)
     if move:
         start, tip = ((x + share * span * dx, y + share * span * dy) for share in (0.45, 0.9))
         canvas.arrow(start, tip, colour, min(span / (9 if departure else 14), 5))

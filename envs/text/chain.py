@@ -8,10 +8,12 @@ import numpy as np
 
 from ...core import checks
 from ...core.errors import InputError
-from ...core.reading import square_matrix
+from ...core.io.reading import square_matrix
 from ...core.types import Controls, Floats, Ints, Mask
 
-MAX_STATES, MAX_MATRIX, MAX_SUCCESSORS = 100_000, 5000, 100
+MAX_STATES = 100_000
+MAX_MATRIX = 5000
+MAX_SUCCESSORS = 100
 SHORTLIST = 10
 
 
@@ -23,8 +25,11 @@ class Chain:
     def __init__(self, size: int, contexts: Ints, words: Ints, weights: Floats) -> None:
         """The transitions come as three columns. Each context's weights are scaled to sum to 1."""
         arcs = contexts.astype(np.int64) * size + words
-        order, costs = np.argsort(arcs), np.log(np.bincount(contexts, weights)[contexts] / weights)
-        self.size, self._arcs, self._costs = size, arcs[order], costs[order]
+        order = np.argsort(arcs)
+        costs = np.log(np.bincount(contexts, weights)[contexts] / weights)
+        self.size = size
+        self._arcs = arcs[order]
+        self._costs = costs[order]
         self._ranked = words[np.lexsort((words, costs, contexts))]
         self._counts = np.bincount(contexts)
         self._firsts = self._counts.cumsum() - self._counts
@@ -38,7 +43,8 @@ class Chain:
         return np.where(found, self._costs[places], np.inf)
 
     def best(self, texts: Ints, count: int) -> Controls:
-        contexts, ranks = self.contexts(texts)[:, None], np.arange(count)
+        contexts = self.contexts(texts)[:, None]
+        ranks = np.arange(count)
         words = self._ranked.take(self._firsts[contexts] + ranks, mode="clip")
         return np.where(ranks < self._counts[contexts], words, -1)
 

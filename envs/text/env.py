@@ -3,20 +3,21 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from ..adapter import ProblemEnv
-from ..world import World
+from ..adapters.single import ProblemEnv
+from ..adapters.world import World
 from .language_model import LanguageModel
 from .model import NextWord
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
+    from ..drawing.canvas import Canvas
 
 
 class NextWordEnv(ProblemEnv[NextWord]):
     """Find the most likely continuation under a Markov chain, n-grams or a language model."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 8}
-    model_class, world_class = NextWord, World[NextWord]
+    model_class = NextWord
+    world_class = World[NextWord]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(render_mode, **options)
@@ -24,7 +25,8 @@ class NextWordEnv(ProblemEnv[NextWord]):
             self.episodes = 1
 
     def status(self) -> str:
-        count, cost = len(self.history) - 1, sum(moment.cost for moment in self.history)
+        count = len(self.history) - 1
+        cost = sum(moment.cost for moment in self.history)
         text = f"{count:,} of {self.model.length:,} words, cost {cost:.2f}"
         return text + (f", probability {math.exp(-cost / count):.1%} a word" if count else "")
 

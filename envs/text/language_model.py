@@ -79,10 +79,12 @@ class LanguageModel:
             rows = np.flatnonzero(lengths == length)
             distinct, places = np.unique(texts[rows, -length:], axis=0, return_inverse=True)
             for first in range(0, len(distinct), BATCH):
-                part, inside = distinct[first : first + BATCH], places // BATCH == first // BATCH
+                part = distinct[first : first + BATCH]
+                inside = places // BATCH == first // BATCH
                 known = self._places(part)
                 if known is None:
-                    self._last, known = self._run(part), np.arange(len(part))
+                    self._last = self._run(part)
+                    known = np.arange(len(part))
                 assert self._last is not None
                 yield rows[inside], known[places[inside] - first], self._last.log_probabilities
 
@@ -95,11 +97,15 @@ class LanguageModel:
     def _run(self, texts: Ints) -> Pass:
         import torch
 
-        parents, last, self._last = self._places(texts[:, :-1]), self._last, None
-        new, caches = texts, {}
+        parents = self._places(texts[:, :-1])
+        last = self._last
+        self._last = None
+        new = texts
+        caches = {}
         with torch.inference_mode():
             if last is not None and last.caches and parents is not None:
-                new, caches = texts[:, -1:], last.caches
+                new = texts[:, -1:]
+                caches = last.caches
                 for cache in caches.values():
                     cache.reorder_cache(torch.as_tensor(parents))
             output = load(self.name)[1](

@@ -12,16 +12,19 @@ from ...core import checks
 from ...core.batches import row_keys
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError
-from ...core.reading import FilePath
+from ...core.io.reading import FilePath
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from .chain import given_chain, random_chain
 from .language_model import LanguageModel
 from .ngram import NGrams
 from .source import Source
 
-LEFT, TEXT = 0, 1
-MAX_LENGTH, MAX_START_WORDS = 2000, 50_000_000
-CHAIN_LENGTH, TEXT_LENGTH = 100, 20
+LEFT = 0
+TEXT = 1
+MAX_LENGTH = 2000
+MAX_START_WORDS = 50_000_000
+CHAIN_LENGTH = 100
+TEXT_LENGTH = 20
 IMPOSSIBLE = 1000.0  # more than -log of any probability that a float can hold
 
 
@@ -64,10 +67,12 @@ class NextWord(DiscreteProblem):
 
         width = self._prompts.shape[1] + self.length
         low, high = np.full((2, TEXT + width), [[-1], [self.source.size - 1]], np.int32)
-        low[LEFT], high[LEFT] = 0, self.length
+        low[LEFT] = 0
+        high[LEFT] = self.length
         self.control_space = spaces.Discrete(self.source.size)
         self.observation_space = spaces.Box(low, high, dtype=np.int32)
-        self.policies, self.shortlist = {"greedy": Greedy(self.source)}, self.source.shortlist
+        self.policies = {"greedy": Greedy(self.source)}
+        self.shortlist = self.source.shortlist
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         return self._begin(self._prompts[rng.integers(len(self._prompts), size=count)])
@@ -85,7 +90,8 @@ class NextWord(DiscreteProblem):
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
         after = np.empty_like(states)
-        after[:, LEFT], after[:, -1] = states[:, LEFT] - 1, controls
+        after[:, LEFT] = states[:, LEFT] - 1
+        after[:, -1] = controls
         after[:, TEXT:-1] = states[:, TEXT + 1 :]
         costs = np.minimum(self.source.costs(states[:, TEXT:], controls), IMPOSSIBLE)
         return after, costs, after[:, LEFT] <= 0
@@ -148,7 +154,8 @@ class NextWord(DiscreteProblem):
 
     def _begin(self, prompts: Array) -> States:
         states = np.full((len(prompts), TEXT + self.length + prompts.shape[1]), -1, np.int32)
-        states[:, LEFT], states[:, TEXT + self.length :] = self.length, prompts
+        states[:, LEFT] = self.length
+        states[:, TEXT + self.length :] = prompts
         return states
 
 

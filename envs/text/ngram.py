@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import checks
 from ...core.errors import InputError, unknown
-from ...core.reading import FilePath, numbered_lines
+from ...core.io.reading import FilePath, numbered_lines
 from ...core.types import Ints
 from .chain import Chain, find
 
@@ -34,24 +34,30 @@ class NGrams(Chain):
     def __init__(self, path: FilePath, order: int) -> None:
         self.memory = checks.integer("order", order, 2, MAX_ORDER) - 1
         self.numbers: dict[str, int] = {}
-        lines, number = numbered_lines("text", path, MAX_CHARACTERS), self.numbers.setdefault
+        lines = numbered_lines("text", path, MAX_CHARACTERS)
+        number = self.numbers.setdefault
         text = np.fromiter((number(x, len(self.numbers)) for _, y in lines for x in split(y)), int)
         if len(text) <= self.memory:
             raise InputError(f"{path} has {len(text)} words, which is fewer than order={order}.")
-        self.words, size = list(self.numbers), len(self.numbers)
+        self.words = list(self.numbers)
+        size = len(self.numbers)
 
         self._levels: list[tuple[int, Ints]] = []  # each length's first number, and its keys
-        contexts, first, arcs = np.zeros(len(text), int), 1, [text]
+        contexts = np.zeros(len(text), int)
+        first = 1
+        arcs = [text]
         for length in range(1, self.memory + 1):
             keys, inverse = np.unique(contexts[1:] * size + text[:-length], return_inverse=True)
             self._levels.append((first, keys))
-            contexts, first = first + inverse, first + len(keys)
+            contexts = first + inverse
+            first = first + len(keys)
             arcs.append(contexts * size + text[length:])
         distinct, counts = np.unique(np.concatenate(arcs), return_counts=True)
         super().__init__(size, distinct // size, distinct % size, counts.astype(float))
 
     def contexts(self, texts: Ints) -> Ints:
-        contexts, going = np.zeros(len(texts), np.int64), np.ones(len(texts), bool)
+        contexts = np.zeros(len(texts), np.int64)
+        going = np.ones(len(texts), bool)
         for words, (first, keys) in zip(texts.T[::-1], self._levels, strict=False):
             places, found = find(keys, contexts * self.size + words)
             going &= found & (words >= 0)

@@ -3,36 +3,44 @@
 import math
 from typing import TYPE_CHECKING
 
-from ..canvas import BLUE, FAINT, FOOTER, GREY, HEADER, INK, MARGIN, Canvas, text_width
+from ..drawing.canvas import BLUE, FAINT, FOOTER, GREY, HEADER, INK, MARGIN, Canvas, text_width
 
 if TYPE_CHECKING:
     from .env import NextWordEnv
 
-WIDTH, HEIGHT = 620, 360
-LINE, GAP, NARROWEST = 36, 8, 22
+WIDTH = 620
+HEIGHT = 360
+LINE = 36
+GAP = 8
+NARROWEST = 22
 LINES = (HEIGHT - HEADER - FOOTER) // LINE  # a longer text scrolls
 
 
 def draw(env: "NextWordEnv") -> Canvas:
-    model, canvas = env.model, Canvas(WIDTH, HEIGHT, "Next word", env.status())
+    model = env.model
+    canvas = Canvas(WIDTH, HEIGHT, "Next word", env.status())
     words: list[tuple[str, float | None]] = [
         (word if word.isprintable() else repr(word), None)
         for word in model.solution(env.history[0].state).split()[-30:]
     ]
     words += [(model.describe(x.control), math.exp(-x.cost)) for x in env.history[1:]]
 
-    placed, left, line = [], MARGIN, 0
+    placed = []
+    left = MARGIN
+    line = 0
     for word, probability in words:
         width = min(max(NARROWEST, text_width(word)), WIDTH - 2 * MARGIN)
         if left + width > WIDTH - MARGIN:
-            left, line = MARGIN, line + 1
+            left = MARGIN
+            line = line + 1
         placed.append((word, probability, left, line, width))
         left += width + GAP
     first = max(0, line + 1 - LINES)
     for word, probability, left, line, width in placed:
         if line < first:
             continue
-        y, colour = HEADER + (line - first + 0.5) * LINE, GREY if probability is None else INK
+        y = HEADER + (line - first + 0.5) * LINE
+        colour = GREY if probability is None else INK
         canvas.text(word, (left + width / 2, y), colour=colour, room=width)
         if probability is not None:
             canvas.box((left, y + 11), (width, 4), FAINT)

@@ -9,15 +9,15 @@ import numpy as np
 from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, Controls, Floats, Ints, Mask, States
-from ..adapter import Advance, Moment, ProblemEnv
-from ..world import World
+from ..adapters.single import Advance, Moment, ProblemEnv
+from ..adapters.world import World
 from . import kernels
 from .model import Wordle
 from .wordlists import normalise
 
 if TYPE_CHECKING:
-    from ..canvas import Canvas
-    from ..watching import Hand
+    from ..drawing.canvas import Canvas
+    from ..drawing.watching import KeyboardController
 
 
 class Secret(World[Wordle]):
@@ -53,7 +53,8 @@ class WordleEnv(ProblemEnv[Wordle]):
     """Find a secret word in as few guesses as possible."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 1}
-    model_class, world_class = Wordle, Secret
+    model_class = Wordle
+    world_class = Secret
     line_up = ("base", "rollout")
     episodes = 400
 
@@ -101,8 +102,8 @@ class WordleEnv(ProblemEnv[Wordle]):
 
         return draw(self, "" if decision is None else self.words[decision.action])
 
-    def hand(self) -> "Hand":
-        from .hand import Typist
+    def hand(self) -> "KeyboardController":
+        from .keyboard import Typist
 
         return Typist(self)
 
@@ -113,7 +114,8 @@ class WordleEnv(ProblemEnv[Wordle]):
         return lexicon.colours(lexicon.table[after.truth, after.control])
 
     def _advance(self, control: Any) -> Advance:
-        model, lexicon = self.model, self.model.lexicon
+        model = self.model
+        lexicon = self.model.lexicon
         if model.hard:
             return super()._advance(control)
         feedback = lexicon.table.item(self._truth.item(), control)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import inlined, kernel
+from ...core.numerics.jit import inlined, kernel
 from ...core.types import Array, Controls, Disturbances, Floats, Ints, Mask, States
 
 ABSENT, ELSEWHERE, GREEN = range(3)
@@ -36,19 +36,27 @@ class Layout(NamedTuple):
 def fill_table(letters: Array, guess_of: Ints, table: Array) -> None:
     """Greens are matched first, then yellows from the left while the letter has copies left."""
     length, words = letters.shape
-    narrow, spare = table.dtype.type, np.empty(words, np.int8)
+    narrow = table.dtype.type
+    spare = np.empty(words, np.int8)
     for answer, row in enumerate(table):
-        secret, unit = letters[:, guess_of[answer]], 1
+        secret = letters[:, guess_of[answer]]
+        unit = 1
         for i in range(length):
             spare[:] = 0  # the answer's copies of the i-th letter that no green or yellow has taken
             for j in range(length):
-                wanted, earlier, ours, theirs = secret[j], j < i, letters[i], letters[j]
+                wanted = secret[j]
+                earlier = j < i
+                ours = letters[i]
+                theirs = letters[j]
                 for g in range(words):
                     unmatched = theirs[g] != wanted
                     offered = unmatched & (ours[g] == wanted)
                     taken = unmatched & earlier & (ours[g] == theirs[g])
                     spare[g] += np.int8(offered) - np.int8(taken)
-            wanted, ours, yellow, green = secret[i], letters[i], narrow(unit), narrow(2 * unit)
+            wanted = secret[i]
+            ours = letters[i]
+            yellow = narrow(unit)
+            green = narrow(2 * unit)
             for g in range(words):
                 row[g] += green if ours[g] == wanted else yellow if spare[g] > 0 else narrow(0)
             unit *= 3
@@ -74,12 +82,14 @@ def _allow(state: Array, at: Layout, letters: Array, counts: Array, first: int, 
     out[:] = True
     for position in range(len(letters)):
         if state[at.greens + position]:
-            green, line = np.uint8(state[at.greens + position] - 1), letters[position, first:]
+            green = np.uint8(state[at.greens + position] - 1)
+            line = letters[position, first:]
             for g in range(len(out)):
                 out[g] &= line[g] == green
     for letter in range(len(counts)):
         if state[at.least + letter]:
-            least, line = state[at.least + letter], counts[letter, first:]
+            least = state[at.least + letter]
+            line = counts[letter, first:]
             for g in range(len(out)):
                 out[g] &= line[g] >= least
 
@@ -112,17 +122,24 @@ def outcomes(
     states: States, guesses: Controls, at: Layout, table: Array, most: int
 ) -> tuple[Ints, Disturbances, Floats]:
     """Each feedback that a guess can get, with the share of the candidates that give it."""
-    size, found = len(states) * most, 0
-    rows, w, shares = np.empty(size, np.int64), np.empty(size, table.dtype), np.empty(size)
+    size = len(states) * most
+    found = 0
+    rows = np.empty(size, np.int64)
+    w = np.empty(size, table.dtype)
+    shares = np.empty(size)
     members = np.empty(len(table) + 1, np.int64)
     for k, state in enumerate(states):
-        count, first = _candidates(state, at, members), found
+        count = _candidates(state, at, members)
+        first = found
         for answer in members[:count]:
-            feedback, slot = table[answer, guesses[k]], first
+            feedback = table[answer, guesses[k]]
+            slot = first
             while slot < found and w[slot] != feedback:
                 slot += 1
             if slot == found:
-                rows[slot], w[slot], shares[slot] = k, feedback, 0
+                rows[slot] = k
+                w[slot] = feedback
+                shares[slot] = 0
                 found += 1
             shares[slot] += 1
         for slot in range(first, found):
@@ -133,7 +150,8 @@ def outcomes(
 @kernel
 def draw(states: States, guesses: Controls, noise: Floats, at: Layout, table: Array) -> Array:
     """The feedback from one candidate, picked by the noise."""
-    w, members = np.empty(len(states), table.dtype), np.empty(len(table) + 1, np.int64)
+    w = np.empty(len(states), table.dtype)
+    members = np.empty(len(table) + 1, np.int64)
     for k, state in enumerate(states):
         w[k] = table[members[int(noise[k] * _candidates(state, at, members))], guesses[k]]
     return w
@@ -149,12 +167,17 @@ def _learn(
     states: States, k: int, at: Layout, word: Array, feedback: np.uint64, colours: Array
 ) -> bool:
     """Add what the colours say to the k-th state's hints. Returns whether they are all green."""
-    length, alphabet, three = len(word), at.most - at.least, np.uint64(3)
+    length = len(word)
+    alphabet = at.most - at.least
+    three = np.uint64(3)
     for i in range(length):
-        colours[i], feedback = feedback % three, feedback // three
+        colours[i] = feedback % three
+        feedback = feedback // three
     won = True
     for i in range(length):
-        letter, coloured, here = np.int64(word[i]), 0, at.possible + i * alphabet
+        letter = np.int64(word[i])
+        coloured = 0
+        here = at.possible + i * alphabet
         for j in range(length):
             coloured += (word[j] == letter) & (colours[j] != ABSENT)
         states[k, at.least + letter] = max(states[k, at.least + letter], coloured)
@@ -163,7 +186,8 @@ def _learn(
                 states[k, here + other] = other == letter
             states[k, at.greens + i] = letter + 1
         else:
-            won, states[k, here + letter] = False, 0
+            won = False
+            states[k, here + letter] = 0
         if colours[i] == ABSENT:
             states[k, at.most + letter] = coloured
             for j in range(0 if coloured else length):
@@ -179,7 +203,8 @@ def _sieve(
 
     `bits` is `states` as 64-bit words. A slice of a row would cost more than the sieving.
     """
-    least, most = np.int64(states[k, at.least + letter]), np.int64(states[k, at.most + letter])
+    least = np.int64(states[k, at.least + letter])
+    most = np.int64(states[k, at.most + letter])
     for j in range(placed.shape[2]):
         bits[k, j] &= at_least[letter, least, j] & ~at_least[letter, most + 1, j]
     for i in range(len(placed) if most else 0):
@@ -202,8 +227,11 @@ def step(
     at_least: Array,
     penalty: float,
 ) -> tuple[States, Floats, Mask]:
-    after, costs, done = states.copy(), np.empty(len(states)), np.empty(len(states), np.bool_)
-    bits, (word, colours) = after.view(np.uint64), np.empty((2, len(letters)), np.uint8)
+    after = states.copy()
+    costs = np.empty(len(states))
+    done = np.empty(len(states), np.bool_)
+    bits = after.view(np.uint64)
+    word, colours = np.empty((2, len(letters)), np.uint8)
     for k in range(len(after)):
         won = False
         if allowed[k]:
@@ -220,10 +248,13 @@ def step(
 
 @kernel
 def observe(states: States, at: Layout) -> Array:
-    grid, alphabet = at.width - at.possible, at.most - at.least
+    grid = at.width - at.possible
+    alphabet = at.most - at.least
     observations = np.zeros((len(states), 2 * grid + 2 * alphabet + 1), np.float32)
     for k, state in enumerate(states):
-        seen, possible, counts = observations[k], state[at.possible :], state[at.least :]
+        seen = observations[k]
+        possible = state[at.possible :]
+        counts = state[at.least :]
         for i in range(grid):
             seen[i] = possible[i]
         for i in range(at.least - at.greens):
@@ -288,16 +319,19 @@ def _smallest(keys: Ints, out: Ints, kept: Ints) -> None:
     """The indices of the smallest keys, in order, the earlier first among equals."""
     kept[:] = ILLEGAL
     for first in range(0, len(keys), BLOCK):
-        block, least = keys[first : first + BLOCK], ILLEGAL
+        block = keys[first : first + BLOCK]
+        least = ILLEGAL
         for g in range(len(block)):
             least = min(least, block[g])
         for g in range(len(block) if least < kept[-1] else 0):
             place = len(out) - 1
             if block[g] < kept[place]:
                 while place and block[g] < kept[place - 1]:
-                    kept[place], out[place] = kept[place - 1], out[place - 1]
+                    kept[place] = kept[place - 1]
+                    out[place] = out[place - 1]
                     place -= 1
-                kept[place], out[place] = block[g], first + g
+                kept[place] = block[g]
+                out[place] = first + g
 
 
 @kernel
@@ -313,11 +347,15 @@ def best_guesses(
     guess_of: Ints,
 ) -> Controls:
     """The legal guesses of least score. Ties go to a candidate, then to the alphabet."""
-    words, patterns = table.shape[1], 3.0 ** len(letters)
-    best, kept = np.full((len(states), count), -1), np.empty(count, np.int64)
-    room, keys = np.empty(len(table) + 1, np.int64), np.empty(words, np.int64)
+    words = table.shape[1]
+    patterns = 3.0 ** len(letters)
+    best = np.full((len(states), count), -1)
+    kept = np.empty(count, np.int64)
+    room = np.empty(len(table) + 1, np.int64)
+    keys = np.empty(words, np.int64)
     bins = np.zeros(int(patterns) if patterns <= MAX_BINS else 0, np.uint32)
-    same, legal = np.empty(words, table.dtype), np.ones(words, np.bool_)
+    same = np.empty(words, table.dtype)
+    legal = np.ones(words, np.bool_)
     for k, state in enumerate(states):
         members = room[: _candidates(state, at, room)]
         if count == 1:  # nothing beats a candidate that tells all the others apart
@@ -354,6 +392,8 @@ def advance(
     Numba takes a plain tuple faster than a named one.
     """
     at = Layout(*layout)
-    guesses, w, legal = np.full(1, guess), np.full(1, feedback), np.ones(1, np.bool_)
+    guesses = np.full(1, guess)
+    w = np.full(1, feedback)
+    legal = np.ones(1, np.bool_)
     after, costs, done = step(states, guesses, w, legal, at, letters, placed, at_least, penalty)
     return after, costs[0], done[0], observe(after, at)[0], np.ones(letters.shape[1], np.int8)

@@ -20,7 +20,9 @@ class Lexicon:
     """Immutable, so that copies of an environment share it and pickles carry only the words."""
 
     def __init__(self, answers: tuple[str, ...], words: tuple[str, ...]) -> None:
-        self.answers, self.words, self.length = answers, words, len(words[0])
+        self.answers = answers
+        self.words = words
+        self.length = len(words[0])
         self.alphabet = "".join(sorted({*"abcdefghijklmnopqrstuvwxyz", *"".join(words)}))
         if self.length > MAX_LENGTH or len(self.alphabet) > MAX_LETTERS:
             raise TooLargeError(
@@ -43,10 +45,8 @@ class Lexicon:
             [(self.letters == letter).sum(axis=0) for letter in range(len(self.alphabet))], np.uint8
         )
         """(letter, word): how often it occurs."""
-        alphabet, often = (
-            np.arange(len(self.alphabet))[:, None],
-            np.arange(self.length + 2)[:, None],
-        )
+        alphabet = np.arange(len(self.alphabet))[:, None]
+        often = np.arange(self.length + 2)[:, None]
         self.placed = _bit_sets(self.letters[:, None, self.guess_of] == alphabet)
         """(position, letter): the answers that have the letter there."""
         self.at_least = _bit_sets(self.counts[:, None, self.guess_of] >= often)

@@ -9,8 +9,8 @@ from gymnasium import spaces
 from ...core import checks
 from ...core.batches import row_keys
 from ...core.errors import InputError
-from ...core.learnable import Tuning
 from ...core.model import FiniteModel, Outcomes
+from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from . import kernels, tuning
 from .lexicon import load_lexicon
@@ -27,7 +27,8 @@ class Wordle(FiniteModel):
     A control is an index into `lexicon.words`, and w is the feedback.
     """
 
-    noise_size, shortlist = 1, 50
+    noise_size = 1
+    shortlist = 50
 
     def __init__(
         self,
@@ -41,10 +42,13 @@ class Wordle(FiniteModel):
         self.max_guesses = checks.integer("max_guesses", max_guesses, 1, MAX_GUESSES)
         self.penalty = checks.number("penalty", penalty)
         self.lexicon = lexicon = load_lexicon(answers, guesses)
-        length, alphabet, count = lexicon.length, len(lexicon.alphabet), len(lexicon.answers)
+        length = lexicon.length
+        alphabet = len(lexicon.alphabet)
+        count = len(lexicon.answers)
         sizes = [8 * -(-count // 64), 1, length, alphabet, alphabet, length * alphabet]
         self.layout = kernels.Layout(*np.cumsum(sizes).tolist())
-        self.max_stages, self.branching = self.max_guesses, min(count, 3**length)
+        self.max_stages = self.max_guesses
+        self.branching = min(count, 3**length)
 
         self.control_space = spaces.Discrete(len(lexicon.words))
         highs = [1] * (2 * length * alphabet) + [length] * (2 * alphabet) + [self.max_guesses]
@@ -60,10 +64,13 @@ class Wordle(FiniteModel):
 
     @cached_property
     def _start(self) -> States:
-        at, state = self.layout, self._blank(1)[0]
+        at = self.layout
+        state = self._blank(1)[0]
         bits = np.packbits(np.ones(len(self.lexicon.answers), bool), bitorder="little")
-        state[: len(bits)], state[at.left] = bits, self.max_guesses
-        state[at.most : at.possible], state[at.possible : at.width] = self.lexicon.length, 1
+        state[: len(bits)] = bits
+        state[at.left] = self.max_guesses
+        state[at.most : at.possible] = self.lexicon.length
+        state[at.possible : at.width] = 1
         return state[None]
 
     def legal(self, states: States) -> Mask:
@@ -97,7 +104,8 @@ class Wordle(FiniteModel):
     def step(
         self, states: States, controls: Controls, w: Disturbances
     ) -> tuple[States, Floats, Mask]:
-        allowed, lexicon = self.allows(states, self._checked(controls)), self.lexicon
+        allowed = self.allows(states, self._checked(controls))
+        lexicon = self.lexicon
         words = lexicon.letters, lexicon.placed, lexicon.at_least
         return kernels.step(states, controls, w, allowed, self.layout, *words, self.penalty)
 
@@ -110,7 +118,9 @@ class Wordle(FiniteModel):
         return kernels.observe(states, self.layout)
 
     def state_of(self, observations: Array) -> States:
-        at, lexicon, states = self.layout, self.lexicon, self._blank(len(observations))
+        at = self.layout
+        lexicon = self.lexicon
+        states = self._blank(len(observations))
         grid = at.width - at.possible
         greens = observations[:, grid : 2 * grid].reshape(len(states), lexicon.length, -1)
         states[:, at.possible : at.width] = observations[:, :grid]

@@ -66,7 +66,8 @@ class Splitter:
         return self.model.sufficient_statistic(states)
 
     def _rank(self, states: States, count: int) -> Controls:
-        model, lexicon = self.model, self.model.lexicon
+        model = self.model
+        lexicon = self.model.lexicon
         words = lexicon.table, lexicon.letters, lexicon.counts, lexicon.guess_of
         return kernels.best_guesses(states, count, self._rises, model.hard, model.layout, *words)
 

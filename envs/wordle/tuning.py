@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.learnable import Settings, Tuning
+from ...core.problems.tuning import Settings, Tuning
 
 if TYPE_CHECKING:
     from .model import Wordle
@@ -28,7 +28,8 @@ SETTINGS: Settings = {
 
 def of(model: "Wordle") -> Tuning:
     """A word's features are its letters in their places, and the letters that it has anywhere."""
-    lexicon, letters = model.lexicon, len(model.lexicon.alphabet)
+    lexicon = model.lexicon
+    letters = len(model.lexicon.alphabet)
     placed = lexicon.letters[:, None] == np.arange(letters)[:, None]
     features = np.vstack([placed.reshape(-1, len(lexicon.words)), lexicon.counts > 0])
     # Measured from the first observation, an input is 0 until a hint has changed it.

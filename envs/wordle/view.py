@@ -4,7 +4,7 @@ import functools
 from typing import TYPE_CHECKING
 
 from ...core.types import Array
-from ..canvas import (
+from ..drawing.canvas import (
     BLUE,
     FAINT,
     FOOTER,
@@ -30,9 +30,11 @@ LINE = 20  # the height of a row of candidates
 def draw(env: "WordleEnv", pending: str = "", *, listed: bool = True) -> Canvas:
     """`pending` is the next guess, or its start. Unless `listed`, candidates are only counted."""
     model = env.model
-    length, rows = model.lexicon.length, min(SHOWN, model.max_guesses)
+    length = model.lexicon.length
+    rows = min(SHOWN, model.max_guesses)
     pitch = min(52, 640 // length)
-    board, column = length * pitch, 9 * length + 14
+    board = length * pitch
+    column = 9 * length + 14
     width = max(520, board + max(200, column) + 3 * MARGIN)
     title = "Wordle, hard mode" if model.hard else "Wordle"
     height = max(rows * pitch, 6 * LINE)
@@ -70,7 +72,8 @@ def _candidates(
     canvas.text(heading, (left, top), anchor="topleft", bold=True)
     if not listed:
         return
-    across, down = max(1, width // column), height // LINE - 2
+    across = max(1, width // column)
+    down = height // LINE - 2
     shown = [env.model.lexicon.answers[index] for index in words[: across * down]]
     for index, word in enumerate(shown):
         at = left + index % across * column, top + 4 + (1 + index // across) * LINE

@@ -27,9 +27,11 @@ def read_words(name: str, source: WordList) -> tuple[str, ...]:
     """The distinct words of a file or a sequence, sorted, in lower case and all of one length."""
     if isinstance(source, str | os.PathLike):
         path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on an unknown user)
-        where, lines = f"{source}, line", _read_lines(name, path)
+        where = f"{source}, line"
+        lines = _read_lines(name, path)
     else:
-        where, lines = f"{name}, item", list(source) if isinstance(source, Iterable) else [source]
+        where = f"{name}, item"
+        lines = list(source) if isinstance(source, Iterable) else [source]
         if not all(isinstance(line, str) for line in lines):
             raise InputError(f"{name} must be a path or a sequence of words.")
     rows = [(number, words) for number, line in enumerate(lines, 1) if (words := _split(line))]
@@ -73,7 +75,8 @@ def _without_heading(
     rows: list[tuple[int, list[str]]], length: int, where: str
 ) -> list[tuple[int, list[str]]]:
     """Drop a first line that is a column heading, or a title above one word to a line."""
-    (number, first), rest = rows[0], rows[1:]
+    number, first = rows[0]
+    rest = rows[1:]
     if not rest:
         return rows
     fitting = sum(word.isalpha() and len(word) == length for word in first)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rollahead import InputError, Wordle, make_agent
-from rollahead.envs.wordle.notebook import Notebook, Row, read_feedback
+from rollahead.envs.wordle.guess_history import GuessHistory, Row, read_feedback
 
 HELP = """\
 After each guess, type its feedback: G right place, Y elsewhere, B absent.
@@ -19,8 +19,10 @@ MAX_RARE = 20_000  # allowed guesses; to try more of them as answers takes gigab
 
 class Assistant:
     def __init__(self, model: Wordle, spec: str) -> None:
-        self.start, self.spec = Notebook(model), spec
-        self.notebook, self.suggestion = self.start, ""
+        self.start = GuessHistory(model)
+        self.spec = spec
+        self.notebook = self.start
+        self.suggestion = ""
         self._agent = make_agent(spec, model)
 
     @property
@@ -28,7 +30,8 @@ class Assistant:
         return self.notebook.solved or len(self.notebook.rows) == self.start.model.max_guesses
 
     def advise(self) -> str:
-        notebook, model = self.notebook, self.notebook.model
+        notebook = self.notebook
+        model = self.notebook.model
         if notebook.solved:
             return f"Solved in {len(notebook.rows)}. Type new for another game, or quit."
         words = notebook.candidates()
@@ -84,7 +87,8 @@ class Assistant:
 
 
 def converse(model: Wordle, spec: str) -> None:
-    assistant, length = Assistant(model, spec), model.lexicon.length
+    assistant = Assistant(model, spec)
+    length = model.lexicon.length
     feedback = ("BYBBG" * length)[:length]
     both = f"{model.lexicon.answers[len(model.lexicon.answers) // 2]} {feedback}"
     print(HELP.format(feedback=feedback, both=both, numbered=f"2 {both}", width=len(both) + 2))
@@ -104,7 +108,7 @@ def converse(model: Wordle, spec: str) -> None:
             print(error)
 
 
-def _no_fit(notebook: Notebook) -> str:
+def _no_fit(notebook: GuessHistory) -> str:
     lines = ["No word in the list of answers fits this feedback, so it was not kept:"]
     lines += [
         f"  {i} {word.upper()} {colours}" for i, (word, colours) in enumerate(notebook.rows, 1)

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from rollahead import InputError
-from rollahead.core import files, look
+from rollahead.core.io import files, style
 from rollahead.core.types import Array
-from rollahead.envs.canvas import tint
+from rollahead.envs.drawing.canvas import tint
 from rollahead.scripts.progress import progress_bar
 
 from . import scene
@@ -25,7 +25,8 @@ class Still:
     """A frame, compressed to about a fiftieth."""
 
     def __init__(self, pixels: Array) -> None:
-        self._shape, self._data = pixels.shape, zlib.compress(pixels.data, 1)
+        self._shape = pixels.shape
+        self._data = zlib.compress(pixels.data, 1)
 
     def pixels(self) -> Array:
         return np.frombuffer(zlib.decompress(self._data), np.uint8).reshape(self._shape)
@@ -38,7 +39,8 @@ def check_path(path: Path) -> None:
 
 
 def save(path: Path, runs: Sequence[Run], seed: int, fps: float) -> None:
-    content, animated = io.BytesIO(), path.suffix.lower() == ".gif"
+    content = io.BytesIO()
+    animated = path.suffix.lower() == ".gif"
     stills = _shoot(runs, seed, animated)
     if animated:
         _write_gif(content, stills, fps)
@@ -49,7 +51,8 @@ def save(path: Path, runs: Sequence[Run], seed: int, fps: float) -> None:
 
 def _shoot(runs: Sequence[Run], seed: int, animated: bool) -> list[Still]:
     """A long episode keeps every second stage, or every fourth, and so on, and always its last."""
-    stills, stride = [], 1
+    stills = []
+    stride = 1
     with progress_bar("playing", None) as advance:
         for stage in play_through(runs, seed):
             playing = sum(not run.done for run in runs)
@@ -57,7 +60,8 @@ def _shoot(runs: Sequence[Run], seed: int, animated: bool) -> list[Still]:
             if animated and playing and stage % stride == 0:
                 stills.append(Still(scene.frame(runs)))
             if len(stills) == MAX_FRAMES:
-                stills, stride = stills[::2], 2 * stride
+                stills = stills[::2]
+                stride = 2 * stride
     return [*stills, Still(scene.frame(runs))]
 
 
@@ -74,8 +78,8 @@ def _write_gif(file: io.BytesIO, stills: Sequence[Still], fps: float) -> None:
 
 def _palette(samples: Sequence[Still]) -> Image.Image:
     """One for all frames, so that nothing flickers: our own colours, and the frames' commonest."""
-    ours = (*look.SERIES, look.RED, look.GREY, look.SILVER, look.FAINT)
-    shades = [look.PAPER, *(tint(colour, step / 8) for colour in ours for step in range(1, 9))]
+    ours = (*style.SERIES, style.RED, style.GREY, style.SILVER, style.FAINT)
+    shades = [style.PAPER, *(tint(colour, step / 8) for colour in ours for step in range(1, 9))]
     pixels = np.concatenate([still.pixels()[::2, ::2].reshape(1, -1, 3) for still in samples], 1)
     common = Image.fromarray(pixels).quantize(46, Image.Quantize.FASTOCTREE).getpalette() or []
     palette = Image.new("P", (1, 1))

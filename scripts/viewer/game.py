@@ -7,8 +7,8 @@ from typing import Any
 
 from rollahead import Decision, InputError
 from rollahead.core.types import Array
-from rollahead.envs.canvas import INK, MARGIN, RED, SERIES, Canvas
-from rollahead.envs.watching import Hand
+from rollahead.envs.drawing.canvas import INK, MARGIN, RED, SERIES, Canvas
+from rollahead.envs.drawing.watching import KeyboardController
 
 from . import reasoning, scene
 from .run import Run, play_through
@@ -25,8 +25,10 @@ class Game:
     _picture: Array | None
 
     def __init__(self, you: Run, rival: Run, seed: int) -> None:
-        self.you, self.rival, self._background = you, rival, Background()
-        self.hand: Hand = you.env.get_wrapper_attr("hand")()
+        self.you = you
+        self.rival = rival
+        self._background = Background()
+        self.hand: KeyboardController = you.env.get_wrapper_attr("hand")()
         self.verdicts: list[str] = []
         self._begin(seed)
 
@@ -42,7 +44,8 @@ class Game:
             screen.show(self.picture(), message, AFTERWARDS if self.you.done else keys, colour)
 
     def press(self, key: str) -> None:
-        self.complaint, self._picture = "", None
+        self.complaint = ""
+        self._picture = None
         if self.you.done:
             if self.scored and key in ("r", "n"):
                 self._begin(self.seed + (key == "n"))
@@ -64,13 +67,16 @@ class Game:
             return
         self.thinking.result()
         if self.you.done and not self.scored:
-            self.scored, self._picture = True, None
+            self.scored = True
+            self._picture = None
             self.verdicts.append(self.message())
         elif self.asked and self.you.decision is None:
-            self.you.decision, self._picture = self._advice[-1], None
+            self.you.decision = self._advice[-1]
+            self._picture = None
 
     def message(self) -> str:
-        you, rival = self.you, self.rival
+        you = self.you
+        rival = self.rival
         if self.scored:
             gap = round(you.cost - rival.cost, 9)
             outcome = "You win." if gap < 0 else "You lose." if gap > 0 else "A tie."
@@ -103,7 +109,9 @@ class Game:
         return canvas.pixels()
 
     def _begin(self, seed: int) -> None:
-        self.seed, self.scored, self.complaint = seed, False, ""
+        self.seed = seed
+        self.scored = False
+        self.complaint = ""
         self._advice: list[Decision] = []
         self._picture = None
         self.you.begin(seed)
@@ -115,7 +123,8 @@ class Game:
 
     def _next_turn(self) -> None:
         self.hand.clear()
-        self.asked, self.you.decision = False, None
+        self.asked = False
+        self.you.decision = None
         job = self._play_rival if self.you.done else partial(self._advise, self.you.observation)
         self.thinking = self._background.submit(job)
 

@@ -7,8 +7,8 @@ from gymnasium import spaces
 
 from rollahead import Decision, Model
 from rollahead.core.types import Floats
-from rollahead.envs.canvas import GREEN, GREY, INK, PAPER, SILVER, Canvas, Point
-from rollahead.envs.chart import Chart
+from rollahead.envs.drawing.canvas import GREEN, GREY, INK, PAPER, SILVER, Canvas, Point
+from rollahead.envs.drawing.chart import Chart
 
 Box = tuple[int, int, int, int]
 

@@ -20,20 +20,24 @@ KEYS = {
 }
 AHEAD = 2
 KEPT = 2000  # frames to go back through
-SLOWEST, FASTEST = 0.1, 60.0
+SLOWEST = 0.1
+FASTEST = 60.0
 
 
 class Reel:
     """The frames of one episode. Agents think in the background, and all else runs here."""
 
     def __init__(self, runs: Sequence[Run], seed: int, background: Background) -> None:
-        self.runs, self.seed, self._background = runs, seed, background
+        self.runs = runs
+        self.seed = seed
+        self._background = background
         for run in runs:
             run.begin(seed)
         self.blank = scene.frame(runs)
         """The start, before anyone has decided."""
         self.stills: dict[int, Still] = {}
-        self.length, self.complete = 0, False
+        self.length = 0
+        self.complete = False
         self._think()
 
     def extend(self, wanted: int) -> None:
@@ -43,7 +47,8 @@ class Reel:
         self.thinking.result()
         self.stills[self.length] = Still(scene.frame(self.runs))
         self.stills.pop(self.length - KEPT, None)
-        self.length, self.complete = self.length + 1, all(run.done for run in self.runs)
+        self.length = self.length + 1
+        self.complete = all(run.done for run in self.runs)
         for run in self.runs:
             run.act()
         self._think()
@@ -61,7 +66,9 @@ class Player:
     _next_seed: int | None
 
     def __init__(self, runs: Sequence[Run], seed: int, fps: float) -> None:
-        self.fps, self.paused, self._background = fps, False, Background()
+        self.fps = fps
+        self.paused = False
+        self._background = Background()
         self._begin(runs, seed)
 
     def loop(self, screen: Screen) -> None:
@@ -77,12 +84,15 @@ class Player:
         reel = self.reel
         match key:
             case "space":
-                self.paused, self._wanted = not self.paused, max(0, self.stage)
+                self.paused = not self.paused
+                self._wanted = max(0, self.stage)
             case "right":
-                self.paused, self._wanted = True, self._wanted + 1
+                self.paused = True
+                self._wanted = self._wanted + 1
             case "left":
                 earliest = max(0, reel.length - KEPT)
-                self.paused, self._wanted = True, max(earliest, min(self._wanted, self.stage) - 1)
+                self.paused = True
+                self._wanted = max(earliest, min(self._wanted, self.stage) - 1)
             case "up" | "+" | "=":
                 self.fps = min(2 * self.fps, FASTEST)
             case "down" | "-":
@@ -97,7 +107,8 @@ class Player:
     def tick(self) -> None:
         if self._next_seed is not None and self.reel.thinking.done():
             self._begin(self.reel.runs, self._next_seed)
-        reel, now = self.reel, time.monotonic()
+        reel = self.reel
+        now = time.monotonic()
         if not self.paused and self._wanted == self.stage and now - self._since >= 1 / self.fps:
             self._wanted += 1
         if self._next_seed is None:
@@ -105,10 +116,13 @@ class Player:
         if reel.complete:
             self._wanted = min(self._wanted, reel.length - 1)
         if (stage := min(self._wanted, reel.length - 1)) != self.stage:
-            self.stage, self.picture, self._since = stage, reel.stills[stage].pixels(), now
+            self.stage = stage
+            self.picture = reel.stills[stage].pixels()
+            self._since = now
 
     def status(self) -> str:
-        reel, waited = self.reel, time.monotonic() - self.reel.since
+        reel = self.reel
+        waited = time.monotonic() - self.reel.since
         if (self._wanted > self.stage or self._next_seed is not None) and waited > 0.5:
             doing = f"thinking for {waited:.0f} s" + ", then paused" * self.paused
         elif reel.complete and self.stage == reel.length - 1:
@@ -119,5 +133,8 @@ class Player:
 
     def _begin(self, runs: Sequence[Run], seed: int) -> None:
         self.reel = Reel(runs, seed, self._background)
-        self.picture, self.stage, self._wanted, self._since = self.reel.blank, -1, 0, 0.0
+        self.picture = self.reel.blank
+        self.stage = -1
+        self._wanted = 0
+        self._since = 0.0
         self._next_seed = None

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rollahead import Decision, Model
-from rollahead.envs.canvas import FAINT, GREEN, GREY, SILVER, Canvas, text_width, tint
+from rollahead.envs.drawing.canvas import FAINT, GREEN, GREY, SILVER, Canvas, text_width, tint
 
 from . import marks, staircase
 from .marks import Box
@@ -24,7 +24,8 @@ def draw(canvas: Canvas, box: Box, decision: Decision, model: Model) -> str:
     if continuous and len(np.unique(decision.controls[np.isfinite(decision.q_factors)])) > 4:
         _curve(canvas, box, decision)
         return f"Q-factors (cost-to-go). {reading}"
-    shown, count = _ranking(canvas, box, decision, model), len(decision.q_factors)
+    shown = _ranking(canvas, box, decision, model)
+    count = len(decision.q_factors)
     which = f"of {shown} of {count:,} controls" if shown < count else "(cost-to-go)"
     return f"Q-factors {which}. {reading}"
 
@@ -41,23 +42,28 @@ def ranked(decision: Decision, count: int) -> list[int]:
 def _ranking(canvas: Canvas, box: Box, decision: Decision, model: Model) -> int:
     left, top, width, height = box
     rows = ranked(decision, height // ROW)
-    q, margins = decision.q_factors[rows], marks.margins(decision)[rows]
+    q = decision.q_factors[rows]
+    margins = marks.margins(decision)[rows]
     names = [marks.name(model, decision.controls[row]) for row in rows]
     room = min(0.36 * width, max(text_width(name, bold=True) for name in names))
-    start, end = left + room + 22, left + width - 166
+    start = left + room + 22
+    end = left + width - 166
     ends = np.r_[q - margins, q + margins]
-    low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
+    low = ends[np.isfinite(ends)].min()
+    high = ends[np.isfinite(ends)].max()
     scale = (end - start) / (high - low) if high - low > 1e-9 * abs(low) + 1e-200 else 0.0
     chosen, base = (marks.find(decision, each) for each in (decision.action, decision.base_action))
 
     for place, (row, name) in enumerate(zip(rows, names, strict=True)):
-        y, picked = top + (place + 0.5) * ROW, row == chosen
+        y = top + (place + 0.5) * ROW
+        picked = row == chosen
         if picked:
             canvas.box((left - 8, y - ROW / 2), (width + 16, ROW), tint(GREEN, 0.13), radius=6)
         canvas.text(name, (left, y), anchor="midleft", bold=picked, room=room)
         canvas.box((start, y), (end - start, 1), tint(GREEN, 0.3) if picked else FAINT)
         if np.isfinite(q[place]):
-            x, half = start + (q[place] - low) * scale, margins[place] * scale
+            x = start + (q[place] - low) * scale
+            half = margins[place] * scale
             canvas.line([(x - half, y), (x + half, y)], GREEN if picked else SILVER, 3)
             marks.dot(canvas, (x, y), chosen=picked, base=row == base)
         canvas.text(_figure(q[place]), (end + 76, y), anchor="midright", bold=picked)
@@ -67,10 +73,14 @@ def _ranking(canvas: Canvas, box: Box, decision: Decision, model: Model) -> int:
 
 
 def _curve(canvas: Canvas, box: Box, decision: Decision) -> None:
-    u, q, margins = decision.controls.ravel(), decision.q_factors, marks.margins(decision)
+    u = decision.controls.ravel()
+    q = decision.q_factors
+    margins = marks.margins(decision)
     rows = [row for row in np.argsort(u) if np.isfinite(q[row])]
-    low, high = u[rows[0]], u[rows[-1]]
-    chart, places = marks.axes(canvas, box, 1, q - margins, q + margins), (u - low) / (high - low)
+    low = u[rows[0]]
+    high = u[rows[-1]]
+    chart = marks.axes(canvas, box, 1, q - margins, q + margins)
+    places = (u - low) / (high - low)
     canvas.line([chart.point(places[row], q[row]) for row in rows], SILVER, 2)
     for row in rows:
         marks.estimate(chart, places[row], q[row], margins[row])

@@ -8,17 +8,20 @@ from gymnasium import spaces
 
 from rollahead import Decision, Model, Plan
 from rollahead.core.types import Array
-from rollahead.envs.canvas import GREY, MARGIN, RED, SERIES, Canvas
+from rollahead.envs.drawing.canvas import GREY, MARGIN, RED, SERIES, Canvas
 
 from . import marks, q_factors
 from .run import Run
 
 TOP = 58  # of what lies under the headline
-LINE, NOTE = 20, 16
+LINE = 20
+NOTE = 16
 
 
 def panel(run: Run, rivals: Sequence[Run], size: tuple[int, int], verb: str = "Chooses") -> Array:
-    canvas, decision, model = Canvas(*size), run.decision, run.agent.model
+    canvas = Canvas(*size)
+    decision = run.decision
+    model = run.agent.model
     if decision is None:
         return canvas.pixels()
     notes = textwrap.wrap("; ".join(decision.notes), (size[0] - 2 * MARGIN) // 7, max_lines=3)
@@ -42,20 +45,23 @@ def panel(run: Run, rivals: Sequence[Run], size: tuple[int, int], verb: str = "C
 
 
 def _headline(decision: Decision, model: Model, verb: str) -> str:
-    action, base = decision.action, decision.base_action
+    action = decision.action
+    base = decision.base_action
     if base is None:
         return f"{verb}: {marks.name(model, action)}"
     if isinstance(model.control_space, spaces.MultiDiscrete) and len(base) > 1:
         changed = np.count_nonzero(action != base)
         return f"{verb} to change {changed or 'none'} of base's {len(base)} moves"
-    chosen, usual = marks.name(model, action), marks.name(model, base)
+    chosen = marks.name(model, action)
+    usual = marks.name(model, base)
     if chosen == usual:
         return f"{verb}: {chosen}, as base does"
     return f"{verb}: {chosen}" + f", not base's {usual}" * (len(chosen + usual) < 24)
 
 
 def _plan(canvas: Canvas, box: marks.Box, plan: Plan, model: Model) -> str:
-    controls, space = plan.planned_controls[:, : len(SERIES)], model.control_space
+    controls = plan.planned_controls[:, : len(SERIES)]
+    space = model.control_space
     bounds = np.array([space.low, space.high] if isinstance(space, spaces.Box) else [])
     bounds = np.unique(bounds[abs(bounds) <= 3 * abs(controls).max()])
     chart = marks.axes(canvas, box, len(controls), controls, bounds, np.zeros(1))
@@ -84,7 +90,8 @@ def _recent_controls(canvas: Canvas, box: marks.Box, run: Run) -> str:
     left, top, width, height = box
     stages = range(len(run.steps))[::-1][: height // LINE]
     for row, stage in enumerate(stages):
-        y, action = top + (row + 0.5) * LINE, run.steps[stage].action
+        y = top + (row + 0.5) * LINE
+        action = run.steps[stage].action
         canvas.text(f"stage {stage:,}", (left, y), size=19, colour=GREY, anchor="midleft")
         name = marks.name(run.agent.model, action)
         canvas.text(name, (left + 90, y), size=19, anchor="midleft", room=width - 90)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from rollahead import Agent, Decision, InputError, ModelEnv, make_agent
-from rollahead.core.episodes import MAX_STEPS, has_faded
+from rollahead.core.evaluation.episodes import MAX_STEPS, has_faded
 from rollahead.core.model import Observer
 from rollahead.core.types import Array, States
 from rollahead.environments import line_up_of, make_env
@@ -22,7 +22,9 @@ class Run:
     """One agent in an environment of its own."""
 
     def __init__(self, label: str, env: gym.Env[Any, Any], agent: Agent) -> None:
-        self.label, self.env, self.agent = label, env, agent
+        self.label = label
+        self.env = env
+        self.agent = agent
 
     def begin(self, seed: int) -> None:
         self.observation, _ = self.env.reset(seed=seed)
@@ -96,7 +98,8 @@ class _Overheard:
     """An agent's estimator, with each stage's estimate noted down."""
 
     def __init__(self, observer: Observer, run: Run) -> None:
-        self._observer, self._run = observer, run
+        self._observer = observer
+        self._run = run
 
     def see(self, observation: Array) -> States:
         states = self._observer.see(observation)

@@ -7,17 +7,8 @@ from rich.text import Text
 
 from rollahead import ModelEnv
 from rollahead.core.types import Array
-from rollahead.envs.canvas import (
-    FAINT,
-    GREY,
-    INK,
-    MARGIN,
-    PAPER,
-    SERIES,
-    Canvas,
-    Colour,
-)
-from rollahead.envs.watching import DrawsReasoning
+from rollahead.envs.drawing.canvas import FAINT, GREY, INK, MARGIN, PAPER, SERIES, Canvas, Colour
+from rollahead.envs.drawing.watching import DrawsReasoning
 
 from . import reasoning
 from .run import Run
@@ -56,7 +47,8 @@ def world(run: Run) -> Array:
 
 def alone(run: Run, picture: Array, panel: Callable[[tuple[int, int]], Array]) -> Array:
     """The picture, with a panel of the size that fits beside it."""
-    height, width = max(BESIDE[1], len(picture)), picture.shape[1]
+    height = max(BESIDE[1], len(picture))
+    width = picture.shape[1]
     canvas = Canvas(width + BESIDE[0], BANNER + height)
     _banner(canvas, run, SERIES[0])
     canvas.paste(picture, 0, BANNER)
@@ -89,7 +81,8 @@ def side_by_side(cards: Sequence[Array]) -> Array:
 
 
 def _banner(canvas: Canvas, run: Run, colour: Colour) -> None:
-    middle, stages = BANNER // 2, len(run.steps)
+    middle = BANNER // 2
+    stages = len(run.steps)
     canvas.box((0, 0), (canvas.width, BANNER), INK)
     canvas.box((0, BANNER - 4), (canvas.width, 4), GREY if colour is INK else colour)
     at = canvas.width - MARGIN, middle - 2

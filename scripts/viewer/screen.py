@@ -10,7 +10,7 @@ from typing import Self
 
 from rollahead import InputError
 from rollahead.core.types import Array
-from rollahead.envs.canvas import FAINT, INK, MARGIN, PAPER, Canvas, Colour, text_width
+from rollahead.envs.drawing.canvas import FAINT, INK, MARGIN, PAPER, Canvas, Colour, text_width
 
 import pygame  # isort: skip  (after the canvas, which silences its banner)
 
@@ -37,7 +37,8 @@ class Screen:
 
     def __init__(self, title: str) -> None:
         pygame.display.init()  # again: closing another's environment may have ended it
-        self._title, self._clock = title, pygame.time.Clock()
+        self._title = title
+        self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None
         self._shown: tuple[object, ...] = ()
         self._picture: Array | None = None
@@ -69,7 +70,8 @@ class Screen:
     ) -> None:
         if picture is self._picture and (message, keys) == self._shown:
             return
-        self._picture, self._shown = picture, (message, keys)
+        self._picture = picture
+        self._shown = (message, keys)
         image = pygame.image.frombuffer(picture.data, picture.shape[1::-1], "RGB")
         if self._window is None:
             self._window = _open(self._title, image)
@@ -117,7 +119,8 @@ def _open(title: str, image: pygame.Surface) -> pygame.Window:
 
 
 def _bar(width: int, message: str, colour: Colour, keys: Mapping[str, str]) -> Canvas:
-    bar, left = Canvas(width, BAR), MARGIN
+    bar = Canvas(width, BAR)
+    left = MARGIN
     bar.surface.fill(FAINT)
     bar.text(message, (MARGIN, 16), colour=colour, anchor="midleft", room=width - 2 * MARGIN)
     for key, meaning in keys.items():

@@ -6,8 +6,8 @@ import numpy as np
 
 from rollahead import Decision, Model
 from rollahead.core.types import Ints
-from rollahead.envs.canvas import FAINT, GREEN, GREY, Canvas
-from rollahead.envs.chart import Chart
+from rollahead.envs.drawing.canvas import FAINT, GREEN, GREY, Canvas
+from rollahead.envs.drawing.chart import Chart
 
 from . import marks
 
@@ -32,25 +32,30 @@ def turns(decision: Decision, agents: Ints) -> list[Turn]:
     tried: dict[int, list[int]] = {}
     for (agent, _), row in sorted(latest.items(), key=lambda entry: entry[1]):
         tried.setdefault(agent, []).append(row)
-    level, found = decision.q_factors[0], []
+    level = decision.q_factors[0]
+    found = []
     for agent, rows in tried.items():
         move = decision.action[agent]
         pick = None if move == decision.base_action[agent] else latest.get((agent, move))
-        before, level = level, level if pick is None else decision.q_factors[pick]
+        before = level
+        level = level if pick is None else decision.q_factors[pick]
         found.append(Turn(agent, rows, pick, before, level))
     return found
 
 
 def draw(canvas: Canvas, box: marks.Box, decision: Decision, agents: Ints, model: Model) -> None:
     """If not every turn fits, those that changed a move come first."""
-    every, q, margins = turns(decision, agents), decision.q_factors, marks.margins(decision)
+    every = turns(decision, agents)
+    q = decision.q_factors
+    margins = marks.margins(decision)
     kept = {
         turn.agent
         for turn in sorted(every, key=lambda turn: turn.pick is None)[: box[2] // COLUMN - 3]
     }
     shown = [turn for turn in every if turn.agent in kept]
     rows = [0, *(row for turn in shown for row in turn.rows)]
-    low, high = (q - margins)[rows], (q + margins)[rows]
+    low = (q - margins)[rows]
+    high = (q + margins)[rows]
     chart = marks.axes(canvas, box, len(shown) or 1, low, high, foot=38)
     words = marks.moves(model, decision.action)
     for column, turn in enumerate(shown):
@@ -81,7 +86,8 @@ def draw(canvas: Canvas, box: marks.Box, decision: Decision, agents: Ints, model
 
 def _label(chart: Chart, column: int, turn: Turn, move: str) -> None:
     x, bottom = chart.point(column + 0.5, -np.inf)
-    room, changed = chart.width / chart.stages, turn.pick is not None
+    room = chart.width / chart.stages
+    changed = turn.pick is not None
     chart.canvas.text(str(turn.agent), (x, bottom + 9), size=15, colour=GREY, room=room)
     colour = GREEN if changed else GREY
     chart.canvas.text(move, (x, bottom + 25), size=24, colour=colour, bold=changed, room=room)

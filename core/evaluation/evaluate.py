@@ -1,0 +1,179 @@
+"""An agent's expected cost, from sampled episodes or exactly."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from .. import checks
+from ..agent import Agent, PolicyAgent
+from ..deliberation import Deliberation
+from ..errors import InputError
+from ..model import Derived, FiniteModel
+from ..numerics.expectations import exact_q_factors
+from ..numerics.noise import derive
+from ..numerics.policy_cost import PolicyCost
+from ..policy import key_for
+from ..problems.spaces_only import SpacesOnly, departure
+from ..types import Controls, States
+from .episodes import Episode
+from .result import Result, interval
+from .stopwatch import Stopwatch
+from .workers import play_all
+
+MAX_EPISODES = 10_000_000
+MAX_JOBS = 1024
+
+
+class Log(Protocol):
+    """Where an evaluation keeps its finished episodes, by their index."""
+
+    def get(self, index: int) -> Episode | None: ...
+
+    def __setitem__(self, index: int, episode: Episode) -> None: ...
+
+
+def evaluate(
+    env: gym.Env[Any, Any],
+    agent: Agent,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    jobs: int = 1,
+    exact: bool = False,
+    progress: Callable[[int], None] | None = None,
+    scheduler: str | None = None,
+    log: Log | None = None,
+) -> Result:
+    """The agent's mean cost, discounted if the model is.
+
+    Args:
+        seed: Settles the episodes. Agents that are evaluated with the same seed meet the same
+            ones, so `Result.gain_over` can pair them.
+        jobs: How many processes play. The costs do not depend on it.
+        exact: Go through every start and outcome of the model instead of playing episodes.
+        progress: Told of each step forward: a number of episodes, or with `exact`, of decisions.
+        scheduler: The address of a Dask scheduler, whose workers then play in place of `jobs`.
+        log: A dictionary, say, that gets each episode as it ends. Those in it are not played again.
+    """
+    if not isinstance(agent, Agent):
+        raise InputError(f"evaluate takes an agent, such as make_agent gives, not {agent!r}.")
+    episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
+    seed = checks.integer("seed", seed, 0)
+    jobs = checks.integer("jobs", jobs, 1, MAX_JOBS)
+    check_fit(env, agent)
+    agent.attach(env)
+    progress = progress or (lambda count: None)
+    if checks.flag("exact", exact):
+        if scheduler is not None:
+            raise InputError("Exact evaluation runs in one process, so it takes no scheduler.")
+        return _enumerate(exact_form(env, agent), _finite_model(env, agent), progress)
+
+    # 53 bits survive a trip through any JSON reader.
+    seeds = tuple(derive("episode", seed, index) >> 10 for index in range(episodes))
+    play = partial(play_all, env, agent, jobs=jobs, scheduler=scheduler)
+    costs = np.empty(episodes)
+    seconds = 0.0
+    decisions = 0
+    cut_off = 0
+    notes: Counter[str] = Counter()
+    for index, episode in play(enumerate(seeds)) if log is None else _logged(play, seeds, log):
+        costs[index] = episode.cost
+        seconds = seconds + episode.seconds
+        decisions = decisions + episode.steps
+        cut_off += episode.cut_off
+        notes.update(episode.notes)
+        progress(1)
+    milliseconds = 1e3 * seconds / decisions
+    return Result(
+        *interval(costs), milliseconds, costs, seeds, cut_off, dict(sorted(notes.items()))
+    )
+
+
+def _logged(
+    play: Callable[[Iterable[tuple[int, int]]], Iterator[tuple[int, Episode]]],
+    seeds: Sequence[int],
+    log: Log,
+) -> Iterator[tuple[int, Episode]]:
+    """The episodes in the log, and then the others, which join it."""
+    missing = []
+    for index, seed in enumerate(seeds):
+        if (episode := log.get(index)) is None:
+            missing.append((index, seed))
+        else:
+            yield index, episode
+    for index, episode in play(missing) if missing else ():
+        log[index] = episode
+        yield index, episode
+
+
+def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
+    """Refuse an environment whose observations or actions are not those of the agent's model."""
+    if isinstance(agent.model, Derived):
+        if not agent.model.mirrors(env):
+            raise InputError(
+                "The agent was made for another environment, or for other wrappers or options. "
+                "Make it from the one that it will play."
+            )
+        return
+    if not isinstance(agent.model, SpacesOnly) and (change := departure(env)):
+        raise InputError(
+            f"{change}, and the agent's model knows nothing of that. Give the agent the "
+            "environment without that wrapper."
+        )
+    if env.observation_space != agent.model.observation_space:
+        raise InputError(
+            "The agent cannot turn this environment's observation into a state: it is raw or "
+            "wrapped, or the agent was made for other options."
+        )
+    if env.action_space != agent.model.control_space:
+        raise InputError(
+            f"The agent's actions are {agent.model.control_space}, and the environment's are "
+            f"{env.action_space}."
+        )
+
+
+def exact_form(env: gym.Env[Any, Any], agent: Agent) -> PolicyAgent:
+    """The agent as exact evaluation runs it. Raises `InputError` if it cannot."""
+    _finite_model(env, agent)
+    if not isinstance(agent, PolicyAgent):
+        raise InputError(f"{type(agent).__name__} has a memory, so it cannot be evaluated exactly.")
+    return agent.exact()
+
+
+def _finite_model(env: gym.Env[Any, Any], agent: Agent) -> FiniteModel:
+    derived = isinstance(agent.model, Derived)
+    model = agent.model if derived else getattr(env.unwrapped, "model", None)
+    if not isinstance(model, FiniteModel):
+        raise InputError("Exact evaluation needs a model that lists its outcomes.")
+    return model
+
+
+def _enumerate(agent: PolicyAgent, model: FiniteModel, progress: Callable[[int], None]) -> Result:
+    decisions = 0
+
+    def policy(states: States) -> Controls:
+        nonlocal decisions
+        controls = watch.timed(agent, states)
+        decisions += len(states)
+        progress(len(states))
+        return controls
+
+    starts, probabilities = model.starts()
+    cost = PolicyCost(model, policy, key_for(model, agent))
+    with Stopwatch() as watch, Deliberation() as deliberation:
+        if agent.opener is None:
+            costs = cost(starts)
+        else:
+            openers = np.repeat(agent.opener[None], len(starts), axis=0)
+            costs = exact_q_factors(model, starts, openers, cost)
+    possible = probabilities > 0
+    return Result(
+        mean_cost=float(costs[possible] @ probabilities[possible]),
+        ci95=0.0,
+        ms_per_decision=1e3 * watch.seconds / max(1, decisions),
+        notes=dict.fromkeys(deliberation.notes, 1),
+    )

@@ -1,0 +1,113 @@
+"""The file in which an evaluation keeps its finished episodes, so that it can be resumed.
+
+JSON lines: a header that describes the job, and then a line for each episode.
+"""
+
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..io.files import check_writable, write_atomically
+from .episodes import Episode
+
+FORMAT = 1
+FIELDS = {
+    "agent": str,
+    "index": int,
+    "cost": float,
+    "steps": int,
+    "seconds": float,
+    "cut_off": bool,
+}
+
+
+class Journal:
+    """Lines are only ever added, so a crash can spoil only the last, which is then dropped."""
+
+    def __init__(self, path: Path, job: dict[str, Any], resume: bool) -> None:
+        check_writable(path)
+        self.path = path
+        self._header = json.loads(json.dumps({"format": FORMAT} | job))
+        self.episodes: defaultdict[str, dict[int, Episode]] = defaultdict(dict)
+        self._started = path.exists()
+        if self._started and not resume:
+            raise InputError(
+                f"{path} holds the episodes of an interrupted run. Add --resume to continue it, or "
+                "delete that file to start afresh."
+            )
+        if self._started:
+            self._read()
+
+    def log(self, agent: str) -> "AgentLog":
+        return AgentLog(self, agent)
+
+    def add(self, agent: str, index: int, episode: Episode) -> None:
+        self.episodes[agent][index] = episode
+        line = _line({"agent": agent, "index": index} | episode._asdict())
+        if not self._started:
+            write_atomically(self.path, _line(self._header))
+            self._started = True
+        try:
+            with self.path.open("ab") as file:
+                file.write(line)
+        except OSError as error:
+            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def _read(self) -> None:
+        content = self.path.read_bytes()
+        whole = content[: content.rfind(b"\n") + 1]
+        for number, line in enumerate(whole.splitlines() or [b""], 1):
+            try:
+                if number == 1:
+                    self._check_job(json.loads(line))
+                elif line.strip():
+                    self._take(json.loads(line))
+            except InputError:
+                raise
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+                raise InputError(
+                    f"Cannot resume: line {number} of {self.path} is damaged. Delete the file to "
+                    "start afresh."
+                ) from error
+        if whole != content:
+            write_atomically(self.path, whole)
+
+    def _check_job(self, header: dict[str, Any]) -> None:
+        for name, now in self._header.items():
+            if header[name] != now:
+                raise InputError(
+                    f"Cannot resume: {self.path} has {name} {header[name]}, and this run has "
+                    f"{now}. Repeat the interrupted command, or delete that file to start afresh."
+                )
+
+    def _take(self, record: dict[str, Any]) -> None:
+        counts = [record["steps"], *record["notes"].values()]
+        typed = all(type(record[name]) is kind for name, kind in FIELDS.items())
+        if not (typed and all(type(each) is int and each > 0 for each in counts)):
+            raise ValueError
+        fields = {name: record[name] for name in Episode._fields}
+        episode = Episode(**fields)._replace(notes=Counter(record["notes"]))
+        self.episodes[record["agent"]][record["index"]] = episode
+
+
+class AgentLog:
+    """One agent's part of a journal, as `evaluate` takes it."""
+
+    def __init__(self, journal: Journal, agent: str) -> None:
+        self.journal = journal
+        self.agent = agent
+
+    def get(self, index: int) -> Episode | None:
+        return self.journal.episodes[self.agent].get(index)
+
+    def __setitem__(self, index: int, episode: Episode) -> None:
+        self.journal.add(self.agent, index, episode)
+
+
+def _line(record: dict[str, Any]) -> bytes:
+    return f"{json.dumps(record)}\n".encode()

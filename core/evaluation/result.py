@@ -1,0 +1,58 @@
+"""What an evaluation found."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..types import Floats
+
+
+class Interval(NamedTuple):
+    mean: float
+    ci95: float
+    """The half-width of the 95% confidence interval; NaN from a single sample."""
+
+
+def interval(samples: Floats) -> Interval:
+    """The mean, with Student's interval."""
+    from scipy.special import stdtrit
+
+    count = len(samples)
+    if count < 2:
+        return Interval(float(samples.mean()), math.nan)
+    std_error = samples.std(ddof=1) / math.sqrt(count)
+    return Interval(float(samples.mean()), float(stdtrit(count - 1, 0.975) * std_error))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One agent's cost on one environment."""
+
+    mean_cost: float
+    ci95: float
+    """The half-width of the mean's 95% confidence interval; 0 if the mean is exact."""
+    ms_per_decision: float
+    costs: Floats = field(default_factory=lambda: np.empty(0), repr=False)
+    """Each episode's cost; empty if the mean is exact."""
+    seeds: tuple[int, ...] = field(default=(), repr=False)
+    """Each episode's seed, as given to `env.reset` and `agent.reset`."""
+    cut_off: int = 0
+    """How many episodes a step limit stopped. Finishing them would have cost more."""
+    notes: Mapping[str, int] = field(default_factory=dict)
+    """The agent's caveats, each with the number of decisions that carried it."""
+
+    @property
+    def episodes(self) -> int:
+        return len(self.costs)
+
+    def gain_over(self, other: "Result") -> Interval:
+        """How much less this agent costs than another, compared episode by episode."""
+        if self.seeds != other.seeds:
+            raise InputError("Results can be paired only if they have the same seed and episodes.")
+        if not self.episodes:
+            return Interval(other.mean_cost - self.mean_cost, 0.0)
+        return interval(other.costs - self.costs)

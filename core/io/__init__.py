@@ -1,0 +1,1 @@
+"""Users' files and matrices, and the style of what is drawn."""

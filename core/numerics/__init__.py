@@ -1,0 +1,1 @@
+"""What planners compute with: random numbers, the simulator, expectations and kernels."""

@@ -1,0 +1,205 @@
+"""Trading control complexity for state complexity: each agent's choice becomes a stage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ..errors import InputError
+from ..model import Constrained, FiniteModel, HasNominal, Model, Outcomes
+from ..spaces import Anything, mask_shape
+from ..types import Array, Controls, Disturbances, Floats, Ints, Keys, Mask, Policy, States, Value
+
+OPEN = -1  # a component that has not been chosen yet
+
+
+def unfold(model: Model) -> "Unfolded":
+    """The equivalent model in which the m components of a control are chosen one at a time.
+
+    Its states are x, (x, u¹), …, (x, u¹, …, uᵐ⁻¹). The system moves, and the cost is paid, with
+    the last component. A stage has n controls in place of nᵐ, and every policy keeps its cost.
+    """
+    if not isinstance(getattr(model, "control_space", None), spaces.MultiDiscrete):
+        raise InputError("unfold needs a model whose control has one component for each agent.")
+    return UnfoldedFinite(model) if isinstance(model, FiniteModel) else Unfolded(model)
+
+
+class Unfolded(Model):
+    """A state is a record of the original `state` and the components `chosen` so far."""
+
+    def __init__(self, model: Model) -> None:
+        self.original = model
+        self.components, choices = mask_shape(model.control_space)
+        self.control_space = spaces.Discrete(choices)
+        self.observation_space = _observation_space(model, self.components, choices)
+        self.noise_size = model.noise_size
+        self.max_stages = model.max_stages * self.components
+        self.discount = model.discount ** (1 / self.components)  # m short stages make a long one
+        self.policies = {name: _NextComponent(self, each) for name, each in model.policies.items()}
+        self.values = {name: _SameValue(self, each) for name, each in model.values.items()}
+        if getattr(model.key, "__func__", None) is not Model.key:
+            self.key = self._key  # type: ignore[method-assign]
+        if isinstance(model, HasNominal):
+            self.nominal = self._nominal
+        if isinstance(model, Constrained):
+            self.violation = self._violation
+
+    def begin(self, states: States) -> States:
+        """The original model's states, with nothing chosen yet."""
+        return self._join(states, np.full((len(states), self.components), OPEN))
+
+    def split(self, states: States) -> tuple[States, Ints]:
+        """The original states, and whose turn it is in each."""
+        return np.ascontiguousarray(states["state"]), (states["chosen"] != OPEN).sum(axis=1)
+
+    def complete(self, states: States, controls: Controls) -> Controls:
+        """Joint controls: the components chosen so far, and the others from `controls`."""
+        return np.where(states["chosen"] == OPEN, controls, states["chosen"])
+
+    def rescale(self, costs: Floats, turns: Ints | int) -> Floats:
+        """Original costs as seen from a turn, which undoes the discount of the turns before it."""
+        return costs / self.discount**turns
+
+    def initial(self, rng: np.random.Generator, count: int) -> States:
+        return self.begin(self.original.initial(rng, count))
+
+    def legal(self, states: States) -> Mask:
+        inner, turns = self.split(states)
+        return self.original.legal(inner)[np.arange(len(states)), turns]
+
+    def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
+        return self._on_last_turns(
+            states, controls, lambda rows, x, u: self.original.disturbance(x, u, noise[rows])
+        )
+
+    def step(
+        self, states: States, controls: Controls, w: Disturbances
+    ) -> tuple[States, Floats, Mask]:
+        after = states.copy()
+        costs = np.zeros(len(states))
+        done = np.zeros(len(states), bool)
+        after["chosen"][np.arange(len(states)), self.split(states)[1]] = controls
+        last, inner, joint = self._last_turns(states, controls)
+        if len(last):
+            after["state"][last], costs[last], done[last] = self.original.step(
+                inner, joint, w[last]
+            )
+            after["chosen"][last] = OPEN
+        return after, self.rescale(costs, self.components - 1), done
+
+    def observe(self, states: States) -> Array:
+        """The original observation, and then the components, with -1 for those still open."""
+        seen = self.original.observe(self.split(states)[0])
+        chosen = states["chosen"]
+        if isinstance(self.observation_space, Anything):
+            return np.fromiter(zip(seen, map(tuple, chosen.tolist()), strict=True), object)
+        return np.column_stack([seen.reshape(len(states), -1), chosen]).astype(float)
+
+    def state_of(self, observations: Array) -> States:
+        space = self.original.observation_space
+        if isinstance(space, Anything):
+            seen = np.fromiter((each[0] for each in observations), object)
+            chosen = np.array([each[1] for each in observations])
+        else:
+            seen, chosen = np.split(observations, [-self.components], axis=1)
+            seen = seen.reshape(len(seen), *space.shape or ()).astype(space.dtype)
+        return self._join(self.original.state_of(seen), chosen)
+
+    def _join(self, states: States, chosen: Array) -> States:
+        fields = [("state", states.dtype, states.shape[1:]), ("chosen", np.int32, chosen.shape[1:])]
+        joined = np.empty(len(states), fields)
+        joined["state"] = states
+        joined["chosen"] = chosen
+        return joined
+
+    def _last_turns(self, states: States, controls: Controls) -> tuple[Ints, States, Controls]:
+        """The rows whose control is now complete, their original states, and the controls."""
+        rows = np.flatnonzero((states["chosen"][:, :-1] != OPEN).all(axis=1))
+        joint = self.complete(states[rows], controls[rows, None]).astype(np.int64)
+        return rows, states["state"][rows], joint
+
+    def _on_last_turns(
+        self, states: States, controls: Controls, make: Callable[..., Disturbances]
+    ) -> Disturbances:
+        """w where the system moves, and zeros, which `step` never reads, elsewhere."""
+        rows, inner, joint = self._last_turns(states, controls)
+        return _spread(make(rows, inner, joint) if len(rows) else rows, rows, len(states))
+
+    def _nominal(self, states: States, controls: Controls) -> Disturbances:
+        assert isinstance(self.original, HasNominal)
+        nominal = self.original.nominal
+        return self._on_last_turns(states, controls, lambda _, *pair: nominal(*pair))
+
+    def _violation(self, states: States) -> Floats:
+        assert isinstance(self.original, Constrained)
+        return self.original.violation(self.split(states)[0])
+
+    def _key(self, states: States) -> Keys:
+        chosen = map(tuple, states["chosen"].tolist())
+        return list(zip(self.original.key(self.split(states)[0]), chosen, strict=True))
+
+
+class UnfoldedFinite(Unfolded, FiniteModel):
+    original: FiniteModel
+
+    def __init__(self, model: FiniteModel) -> None:
+        super().__init__(model)
+        self.branching = model.branching
+
+    def starts(self) -> tuple[States, Floats]:
+        states, probabilities = self.original.starts()
+        return self.begin(states), probabilities
+
+    def outcomes(self, states: States, controls: Controls) -> Outcomes:
+        last, inner, joint = self._last_turns(states, controls)
+        if not len(last):
+            return Outcomes(np.arange(len(states)), np.zeros(len(states)), np.ones(len(states)))
+        rows, w, probabilities = self.original.outcomes(inner, joint)
+        others = np.delete(np.arange(len(states)), last)
+        return Outcomes(
+            np.concatenate([last[rows], others]),
+            _spread(w, np.arange(len(w)), len(w) + len(others)),
+            np.concatenate([probabilities, np.ones(len(others))]),
+        )
+
+
+@dataclass(frozen=True)
+class _NextComponent:
+    """An original policy's choice for the agent whose turn it is."""
+
+    model: Unfolded
+    policy: Policy
+
+    def __call__(self, states: States) -> Controls:
+        inner, turns = self.model.split(states)
+        return self.policy(inner)[np.arange(len(states)), turns]
+
+
+@dataclass(frozen=True)
+class _SameValue:
+    """An original terminal value. It cannot see the components chosen so far."""
+
+    model: Unfolded
+    value: Value
+
+    def __call__(self, states: States) -> Floats:
+        inner, turns = self.model.split(states)
+        return self.model.rescale(self.value(inner), turns)
+
+
+def _spread(w: Disturbances, rows: Ints, count: int) -> Disturbances:
+    spread = np.zeros((count, *w.shape[1:]), w.dtype)
+    spread[rows] = w
+    return spread
+
+
+def _observation_space(model: Model, components: int, choices: int) -> spaces.Space[Any]:
+    space = model.observation_space
+    if isinstance(space, Anything):
+        return space
+    widest = np.full(space.shape or (), 2.0**53)
+    low = np.append(getattr(space, "low", -widest), np.full(components, OPEN))
+    high = np.append(getattr(space, "high", widest), np.full(components, choices - 1))
+    return spaces.Box(low.astype(float), high.astype(float), dtype=np.float64)

@@ -1,0 +1,1 @@
+"""From a model to Gymnasium, vector and PettingZoo environments."""

@@ -1,0 +1,211 @@
+"""The adapter from a model to a Gymnasium environment."""
+
+import copy
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from ...core import checks
+from ...core.errors import InputError
+from ...core.model import Model
+from ...core.spaces import Gate, as_control
+from ...core.types import Array, Mask, States
+from .vector import ModelVectorEnv
+from .world import World
+
+if TYPE_CHECKING:
+    from ..drawing.canvas import Canvas
+    from ..drawing.window import Window
+
+M = TypeVar("M", bound=Model)
+Advance = tuple[States, Array, float, bool, Any, dict[str, Any] | None]
+"""The next states and truth, the cost, whether the episode has ended, the observation, the info."""
+
+
+class Moment(NamedTuple):
+    """One stage of the episode so far. The first has no control and no cost."""
+
+    state: Any
+    truth: Array
+    control: Any = None
+    cost: float = 0.0
+
+
+class ModelEnv(gym.Env[Any, Any], Generic[M]):
+    """One episode of a model. The reward is minus the cost.
+
+    `copy.deepcopy` and pickling give an exact, independent copy, which opens a window of its own.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
+    line_up: tuple[str, ...] = ("base", "rollout")
+    """The agents that `rollahead evaluate` compares by default. Gains are over the first."""
+    episodes = 100
+    """And on how many episodes."""
+
+    def __init__(self, model: M | World[M], render_mode: str | None = None) -> None:
+        if not isinstance(model, Model | World):
+            raise InputError("ModelEnv takes a Model. Wrap a plain class in rollahead.lift first.")
+        self.world = model if isinstance(model, World) else World(model)
+        self.model: M = self.world.model
+        self.action_space = copy.deepcopy(self.model.control_space)
+        self.observation_space = copy.deepcopy(self.world.observation_space)
+        if render_mode is not None:
+            render_mode = checks.choice("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+        self.done = False
+        self._history: list[Moment] = []
+        self._recent: list[tuple[States, Array, Any, float]] = []  # not yet in `_history`
+        self._continuous = isinstance(self.action_space, gym.spaces.Box)
+        self._gate = Gate(self.action_space)
+        self._running = False
+        self._window: Window | None = None
+
+    @property
+    def state(self) -> Any:
+        """A copy of the model's current state: one row of a batch."""
+        self._require_reset()
+        return copy.deepcopy(self._states[0])
+
+    @property
+    def history(self) -> list[Moment]:
+        """The episode so far."""
+        for states, truth, control, cost in self._recent:
+            control = None if control is None else np.asarray(control)
+            self._history.append(Moment(states[0], truth[0], control, cost))
+        self._recent.clear()
+        return self._history
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if options:
+            self.world.check_options(options)
+        if seed is not None:
+            super().reset(seed=checks.integer("seed", seed, 0))
+        self._states, self._truth = self.world.start(self.np_random, 1, options or {})
+        self._history = []
+        self._recent = [(self._states, self._truth, None, 0.0)]
+        self.done = False
+        self._running = True
+        if self.render_mode == "human":
+            self.render()
+        return self.world.observe(self._states, self._truth)[0], self.info()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self.done or not self._running:
+            self._require_reset()
+            raise InputError("The episode has ended. Call reset() before another step.")
+        if (control := self._gate.admit(action)) is None:
+            parsed = self.model.parse_control(action) if isinstance(action, str) else action
+            control = as_control(self.action_space, parsed)[()]
+        self._states, self._truth, cost, self.done, observation, info = self._advance(control)
+        self._recent.append((self._states, self._truth, control, cost))
+        if self.render_mode == "human":
+            self.render()
+        return observation, -cost, self.done, False, self.info() if info is None else info
+
+    def vector(
+        self,
+        num_envs: int,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> ModelVectorEnv:
+        """Many copies of this problem, as one native vector environment."""
+        return ModelVectorEnv(self.world, num_envs, max_episode_steps, autoreset_mode)
+
+    def action_masks(self) -> Mask:
+        """The legal actions as one flat mask, for sb3-contrib's MaskablePPO."""
+        self._require_reset()
+        legal = self.model.legal(self._states)[0]
+        space = self.action_space
+        if isinstance(space, gym.spaces.MultiDiscrete):
+            return legal[np.arange(legal.shape[1]) < space.nvec[:, None]]
+        return legal
+
+    def info(self) -> dict[str, Any]:
+        if self._continuous:
+            return {}
+        return {"action_mask": self.model.legal(self._states)[0].view(np.int8)}
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gym.logger.warn(
+                "render() needs a render_mode, such as gym.make(..., render_mode='ansi')"
+            )
+            return None
+        self._require_reset()
+        if self.render_mode == "ansi":
+            return self.as_text()
+        if self.render_mode == "rgb_array":
+            return self.draw().pixels()
+        if self._window is None:
+            from ..drawing.window import Window
+
+            self._window = Window(type(self.model).__name__, self.metadata["render_fps"])
+        self._window.show(self.draw())
+        return None
+
+    def as_text(self) -> str:
+        return f"{self.status()}\n{self.state}\n"
+
+    def draw(self) -> "Canvas":
+        raise NotImplementedError
+
+    def status(self) -> str:
+        cost = sum(moment.cost for moment in self.history)
+        return f"stage {len(self.history) - 1}, cost {cost:g}" + (", ended" if self.done else "")
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_window": None}
+
+    def _advance(self, control: Any) -> Advance:
+        """A built-in problem does the same in a single kernel call, and gives the info too."""
+        states, truth, costs, done = self.world.step(
+            self.np_random, self._states, self._truth, np.array(control)[None]
+        )
+        observation = self.world.observe(states, truth)[0]
+        return states, truth, float(costs[0]), bool(done[0]), observation, None
+
+    def _require_reset(self) -> None:
+        if not self._running:
+            raise InputError("The episode has not begun. Call reset() first.")
+
+
+class ProblemEnv(ModelEnv[M]):
+    """A built-in problem: made from keyword options, and able to draw itself."""
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "render_modes": ["human", "rgb_array", "ansi"],
+        "render_fps": 4,
+    }
+    model_class: type[M]
+    world_class: type[World[M]]
+
+    def __init_subclass__(cls) -> None:
+        """A fused step has its problem's rules built in, so other rules get the general one."""
+        if "_advance" not in vars(cls) and {"model_class", "world_class"} & vars(cls).keys():
+            cls._advance = ModelEnv._advance  # type: ignore[method-assign]
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        checks.known_options(self.model_class.__name__, options, self.options())
+        world_options = _take(options, checks.keywords(self.world_class))
+        model = self.model_class(**options)
+        super().__init__(self.world_class(model, **world_options), render_mode)
+
+    @classmethod
+    def options(cls) -> dict[str, Any]:
+        """The keywords, with their defaults."""
+        return checks.keywords(cls.model_class) | checks.keywords(cls.world_class)
+
+
+def _take(options: dict[str, Any], names: Mapping[str, object]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}

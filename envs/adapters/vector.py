@@ -1,0 +1,125 @@
+"""The adapter from a batch model to a Gymnasium vector environment."""
+
+import copy
+import reprlib
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from ...core import checks
+from ...core.errors import InputError
+from ...core.model import Constrained
+from ...core.spaces import Anything
+from ...core.types import Array, Controls, Floats, Mask, States
+from .world import World
+
+MAX_COPIES = 1_000_000
+MAX_NUMBERS = 2**28  # in one batch of observations
+MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)}
+
+
+class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
+    """Many episodes of one problem, advanced by a single call to its batch model."""
+
+    def __init__(
+        self,
+        world: World[Any],
+        num_envs: int,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        if isinstance(world.observation_space, Anything):
+            raise InputError("A vector environment needs observations that are arrays of numbers.")
+        most = MAX_NUMBERS // int(np.prod(world.observation_space.shape or ()))
+        self.num_envs = checks.integer("num_envs", num_envs, 1, min(MAX_COPIES, most))
+        self.world = world
+        self.model = world.model
+        self.limit = None
+        if max_episode_steps is not None:
+            self.limit = checks.integer("max_episode_steps", max_episode_steps, 1)
+        mode = getattr(autoreset_mode, "value", autoreset_mode)
+        self.metadata = {"autoreset_mode": MODES[checks.choice("autoreset_mode", mode, MODES)]}
+        self.single_observation_space = copy.deepcopy(world.observation_space)
+        self.single_action_space = copy.deepcopy(self.model.control_space)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._constrained = isinstance(self.model, Constrained)
+        self._stages = np.empty(0, np.int64)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """One seed settles all the episodes. `options` apply to each copy's first."""
+        if options and "reset_mask" in options:
+            raise InputError("The copies reset themselves, so reset_mask is not supported.")
+        self.world.check_options(options or {})
+        super().reset(seed=None if seed is None else checks.integer("seed", seed, 0))
+        self._states, self._truth = self.world.start(self.np_random, self.num_envs, options or {})
+        self._stages = np.zeros(self.num_envs, np.int64)
+        self._waiting = np.empty(0, np.int64)  # rows whose new start has not been shown yet
+        return self.world.observe(self._states, self._truth), self._info(self._states)
+
+    def step(self, actions: Any) -> tuple[Array, Floats, Mask, Mask, dict[str, Any]]:
+        if not len(self._stages):
+            raise InputError("The episodes have not begun. Call reset() first.")
+        states, truth, costs, terminated = self.world.step(
+            self.np_random, self._states, self._truth, self._controls(actions)
+        )
+        rewards = -costs
+        self._stages += 1
+        if len(rows := self._waiting):  # their action is ignored
+            states[rows] = self._states[rows]
+            truth[rows] = self._truth[rows]
+            rewards[rows] = terminated[rows] = self._stages[rows] = 0
+        truncated = self._stages == (self.limit or -1)
+        observations = self.world.observe(states, truth)
+        info = self._info(states)
+        self._states = states
+        self._truth = truth
+        ended = terminated | truncated
+        self._restart(rows := ended.nonzero()[0])
+        if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
+            self._waiting = rows
+        elif len(rows):
+            final = {"final_obs": observations, "final_info": info}
+            observations = observations.copy()
+            info = self._info(self._states) | final
+            observations[rows] = self.world.observe(self._states[rows], self._truth[rows])
+            info["_final_obs"] = ended
+            info["_final_info"] = ended.copy()
+        return observations, rewards, terminated, truncated, info
+
+    def _restart(self, rows: Array) -> None:
+        self._stages[rows] = 0
+        if len(rows) == self.num_envs:
+            self._states, self._truth = self.world.start(self.np_random, len(rows), {})
+        elif len(rows):
+            self._states[rows], self._truth[rows] = self.world.start(self.np_random, len(rows), {})
+
+    def _info(self, states: States) -> dict[str, Any]:
+        info: dict[str, Any] = {}
+        if self._constrained:
+            info["violation"] = self.model.violation(states)
+        if not isinstance(self.single_action_space, gym.spaces.Box):
+            info["action_mask"] = self.world.masks(states)
+        return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
+
+    def _controls(self, actions: Any) -> Controls:
+        given = np.asarray(actions)
+        space = self.single_action_space
+        if given.shape == self.action_space.shape:
+            if isinstance(space, gym.spaces.Box) and given.dtype.kind in "iuf":
+                slack = 1e-6 * np.maximum(abs(space.low), abs(space.high))  # float32's rounding
+                if ((space.low - slack <= given) & (given <= space.high + slack)).all():
+                    return given.astype(np.float64)
+            elif given.dtype.kind in "iu":
+                counts = space.n if isinstance(space, gym.spaces.Discrete) else space.nvec  # type: ignore[attr-defined]
+                controls = np.ascontiguousarray(given, np.int64)
+                if controls.min() >= 0 and (controls < counts).all():
+                    return controls
+        raise InputError(
+            f"Expected {self.num_envs} actions from {space}, not {reprlib.repr(actions)}."
+        )

@@ -1,0 +1,48 @@
+"""Typing guesses."""
+
+from typing import TYPE_CHECKING
+
+from ...core.agent import Decision
+from ...core.errors import InputError
+from ..drawing.canvas import Canvas
+from .view import draw
+
+if TYPE_CHECKING:
+    from .env import WordleEnv
+
+
+class Typist:
+    rules = (
+        "Find the secret word in as few guesses as you can. A blue letter is in the right "
+        "place, an orange one belongs elsewhere, and a grey one is absent."
+    )
+
+    def __init__(self, env: "WordleEnv") -> None:
+        self.env = env
+        self.typed = ""
+        self.keys = {"A–Z": "type", "Enter": "guess", "⌫": "erase"}
+
+    def press(self, key: str) -> int | None:
+        lexicon = self.env.model.lexicon
+        if key == "backspace":
+            self.typed = self.typed[:-1]
+        elif len(key) == 1 and key.isalpha():
+            self.typed = (self.typed + key)[: lexicon.length]
+        elif key == "return":
+            if len(self.typed) < lexicon.length:
+                raise InputError(f"A guess has {lexicon.length} letters.")
+            guess = lexicon.index(self.typed)
+            if not self.env.action_masks()[guess]:
+                raise InputError("In hard mode a guess must use every hint.")
+            return guess
+        return None
+
+    def clear(self) -> None:
+        self.typed = ""
+
+    def prompt(self) -> str:
+        return "Type a guess."
+
+    def draw(self, advice: Decision | None) -> Canvas:
+        advised = "" if advice is None else self.env.words[advice.action]
+        return draw(self.env, self.typed or advised, listed=advice is not None or self.env.done)
