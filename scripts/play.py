@@ -43,7 +43,7 @@ def play(
             raise InputError("--assist is for Wordle.")
         converse(model, agent_spec or "rollout")
         return
-    if not hasattr(env, "hand"):
+    if not hasattr(env, "keyboard_controller"):
         raise InputError(
             f"{env_name} has no keys to play it with. Play Parking, SpidersAndFlies or Wordle, "
             "or use `rollahead watch`."
@@ -54,7 +54,7 @@ def play(
     from rollahead.scripts.viewer.screen import Screen, require_display
 
     require_display("Only `rollahead play Wordle --assist` runs in a terminal.")
-    options = options or getattr(env, "by_hand", {})
+    options = options or getattr(env, "play_options", {})
     spec = agent_spec or default_agents(env)[-1]
     you, rival = (new_run(env_name, options, spec, seed) for _ in range(2))
     you.label = "you"

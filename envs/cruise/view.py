@@ -1,11 +1,11 @@
 """The picture of cruise control: the car, its speed, and the parameters that it cannot see."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.types import Array
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import (
     BLUE,
     FAINT,
@@ -21,11 +21,10 @@ from ..drawing.canvas import (
 )
 from ..drawing.chart import Chart, axis_length
 from .kernels import SPEED, TARGET, THROTTLES, A, B
+from .model import CruiseControl
 
 import pygame  # isort: skip  (after the canvas, which silences its banner)
 
-if TYPE_CHECKING:
-    from .env import CruiseControlEnv
 
 WIDTH = 580
 HEIGHT = 560
@@ -33,7 +32,7 @@ LEFT = 70
 ROAD = HEADER + 44
 
 
-def draw(env: "CruiseControlEnv", estimates: Sequence[Array] = ()) -> Canvas:
+def draw(env: ModelEnv[CruiseControl], estimates: Sequence[Array] = ()) -> Canvas:
     rules = env.model.rules
     states = np.array([moment.state for moment in env.history])
     canvas = Canvas(WIDTH, HEIGHT, "Cruise control", env.status())

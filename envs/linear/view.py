@@ -1,17 +1,15 @@
 """The picture of a linear-quadratic problem: states and controls over time, with their bounds."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.agent import Decision, Plan
 from ...core.types import Array, Floats
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import BLUE, GREY, HEADER, MARGIN, RED, SERIES, SILVER, Canvas, tint
 from ..drawing.chart import Chart, axis_length
-
-if TYPE_CHECKING:
-    from .env import LinearQuadraticEnv
+from .model import LinearQuadratic
 
 WIDTH = 580
 HEIGHT = 460
@@ -20,7 +18,9 @@ SHOWN = len(SERIES)  # the first states, and the first controls
 
 
 def draw(
-    env: "LinearQuadraticEnv", decision: Decision | None = None, estimates: Sequence[Array] = ()
+    env: ModelEnv[LinearQuadratic],
+    decision: Decision | None = None,
+    estimates: Sequence[Array] = (),
 ) -> Canvas:
     model = env.model
     linear = env.model.linear

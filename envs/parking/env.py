@@ -85,10 +85,10 @@ class ParkingEnv(ProblemEnv[Parking]):
 
         return draw(self, None if decision is None else decision.action)
 
-    def hand(self) -> "KeyboardController":
-        from .keyboard import Wheel
+    def keyboard_controller(self) -> "KeyboardController":
+        from .keyboard import ParkingKeyboard
 
-        return Wheel(self)
+        return ParkingKeyboard(self)
 
     def _advance(self, control: Any) -> Advance:
         if self.world.raw:  # type: ignore[attr-defined]

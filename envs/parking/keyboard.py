@@ -1,27 +1,24 @@
 """Driving from the keyboard."""
 
-from typing import TYPE_CHECKING
-
 from ...core.agent import Decision
 from ...core.errors import InputError
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import Canvas
 from .kernels import BACK, FORWARD, PARK
+from .model import Parking
 from .view import draw
-
-if TYPE_CHECKING:
-    from .env import ParkingEnv
 
 ACTIONS = {"left": BACK, "right": FORWARD, "up": PARK, "space": PARK}
 
 
-class Wheel:
+class ParkingKeyboard:
     rules = (
         "You see only the spot that you are at, and spots are taken and freed as you drive. "
         "Parking costs the price above the spot, every other action costs a little, and running "
         "out of actions costs a penalty. The bars give each spot's chance of being free."
     )
 
-    def __init__(self, env: "ParkingEnv") -> None:
+    def __init__(self, env: ModelEnv[Parking]) -> None:
         self.env = env
         self.keys = {"←": "back", "→": "forward", "↑": "park, or wait"}
 

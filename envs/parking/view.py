@@ -1,7 +1,6 @@
 """The picture of parking: the hidden truth above the road, and the driver's belief below it."""
 
-from typing import TYPE_CHECKING
-
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import (
     BLUE,
     FAINT,
@@ -19,11 +18,10 @@ from ..drawing.canvas import (
     tint,
 )
 from .kernels import BACK, BELIEF, PARK, SPOT
+from .model import Parking
 
 import pygame  # isort: skip  (after the canvas, which silences its banner)
 
-if TYPE_CHECKING:
-    from .env import ParkingEnv
 
 WIDTH = 620
 HEIGHT = 350
@@ -35,7 +33,7 @@ BARS = HEADER + 168
 BAR_HEIGHT = 50
 
 
-def draw(env: "ParkingEnv", action: int | None = None, *, blind: bool = False) -> Canvas:
+def draw(env: ModelEnv[Parking], action: int | None = None, *, blind: bool = False) -> Canvas:
     """`action` is the next one. A blind picture shows only the spot that the driver sees."""
     model = env.model
     state, free, control, _ = env.history[-1]

@@ -1,14 +1,11 @@
 """The picture of a fold: the sequence round a circle, with a curve for each pair."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import BLUE, FAINT, FOOTER, GREY, HEADER, INK, ORANGE, SILVER, Canvas
+from .model import RnaFolding
 from .notation import brackets
-
-if TYPE_CHECKING:
-    from .env import RnaFoldingEnv
 
 WIDTH = 560
 HEIGHT = 560
@@ -17,8 +14,8 @@ LETTERED = 130  # a longer sequence has no room for its letters
 ALONG = np.linspace(0, 1, 17)[:, None]
 
 
-def draw(env: "RnaFoldingEnv") -> Canvas:
-    fold = env.fold
+def draw(env: ModelEnv[RnaFolding]) -> Canvas:
+    fold = env.model.solution(env.state)
     canvas = Canvas(WIDTH, HEIGHT, "RNA folding", env.status())
     n = len(fold.sequence)
     centre = np.array([WIDTH / 2, (HEIGHT + HEADER - FOOTER) / 2])

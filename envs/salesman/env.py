@@ -64,7 +64,7 @@ class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
     def draw(self) -> "Canvas":
         from .view import draw
 
-        return draw(self)
+        return draw(self, self.points())
 
     @cached_property
     def _layout(self) -> Floats:

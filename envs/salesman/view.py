@@ -1,13 +1,11 @@
 """The picture of the salesman: the cities, and the tour so far."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from ...core.types import Floats
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import BLUE, FOOTER, GREEN, GREY, HEADER, INK, MARGIN, ORANGE, Canvas
-
-if TYPE_CHECKING:
-    from .env import TravelingSalesmanEnv
+from .model import TravelingSalesman
 
 WIDTH = 600
 HEIGHT = 560
@@ -15,10 +13,10 @@ NUMBERED = 30  # more cities than this have no room for their numbers
 CLEAR = 24  # a number is left out if another city is within this many pixels of it
 
 
-def draw(env: "TravelingSalesmanEnv") -> Canvas:
+def draw(env: ModelEnv[TravelingSalesman], points: Floats) -> Canvas:
+    """`points` holds the two coordinates of each city."""
     model = env.model
     canvas = Canvas(WIDTH, HEIGHT, "Traveling salesman", env.status())
-    points = env.points()
     room = np.array([WIDTH - 4 * MARGIN, HEIGHT - HEADER - FOOTER - 2 * MARGIN])
     scale = 1 / max((np.ptp(points, axis=0) / room).max(), 1e-300)
     offsets = (points - (points.min(axis=0) + points.max(axis=0)) / 2) * scale

@@ -53,17 +53,11 @@ class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
     world_class = Grid
     line_up = ("base", "multiagent-rollout")
     episodes = 400
-    by_hand: ClassVar = {"size": 8, "spiders": 3, "flies": 3}
+    play_options: ClassVar = {"size": 8, "spiders": 3, "flies": 3}
     """The options of `rollahead play`, unless it is given others."""
 
-    def pieces(self) -> tuple[list[list[int]], list[list[int]]]:
-        """The cells of the spiders, and of the free flies."""
-        cells = self.state.reshape(-1, 2).tolist()
-        spiders = self.model.spiders
-        return cells[:spiders], [cell for cell in cells[spiders:] if cell[0] < self.model.size]
-
     def as_text(self) -> str:
-        spiders, flies = self.pieces()
+        spiders, flies = kernels.pieces(self.state, self.model.spiders, self.model.size)
         grid = np.full((self.model.size, self.model.size), ".")
         for row, col in flies:
             grid[row, col] = "F"
@@ -81,7 +75,7 @@ class SpidersAndFliesEnv(ProblemEnv[SpidersAndFlies]):
 
         return draw(self) if decision is None else draw(self, decision.action, decision.base_action)
 
-    def hand(self) -> "KeyboardController":
+    def keyboard_controller(self) -> "KeyboardController":
         from .keyboard import SpidersKeyboard
 
         return SpidersKeyboard(self)

@@ -277,3 +277,9 @@ def advance(
     after, done = step(states, control.reshape(1, -1), fly_moves(noise.reshape(1, -1)), edge)
     mask = open_moves(after, len(control), edge)[0].view(np.int8)
     return after, done[0], observe(after, len(control), edge)[0], mask
+
+
+def pieces(state: Array, spiders: int, size: int) -> tuple[list[list[int]], list[list[int]]]:
+    """The cells of the spiders, and of the free flies, in one state."""
+    cells = state.reshape(-1, 2).tolist()
+    return cells[:spiders], [cell for cell in cells[spiders:] if cell[0] < size]

@@ -1,14 +1,12 @@
 """Moving the spiders from the keyboard, one after another."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...core.agent import Decision
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import Canvas
-from .model import MOVES
+from .model import MOVES, SpidersAndFlies
 from .view import draw
-
-if TYPE_CHECKING:
-    from .env import SpidersAndFliesEnv
 
 
 class SpidersKeyboard:
@@ -18,7 +16,7 @@ class SpidersKeyboard:
         "chase their nearest fly, which is the base policy."
     )
 
-    def __init__(self, env: "SpidersAndFliesEnv") -> None:
+    def __init__(self, env: ModelEnv[SpidersAndFlies]) -> None:
         self.env = env
         self.keys = {"Arrows": "move", "Space": "stay", "Enter": "the rest chase", "⌫": "undo"}
         self.moves: list[int] = []

@@ -3,11 +3,11 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.types import Array
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import (
     BLUE,
     FAINT,
@@ -25,11 +25,11 @@ from ..drawing.canvas import (
     Point,
     tint,
 )
+from .kernels import pieces
+from .model import SpidersAndFlies
 
 import pygame  # isort: skip  (after the canvas, which silences its banner)
 
-if TYPE_CHECKING:
-    from .env import SpidersAndFliesEnv
 
 BOARD = 500
 DETAIL = 14  # pixels to a cell, below which legs, wings, counts and arrows would be a blur
@@ -38,14 +38,14 @@ STEPS = (0, 0), (0, -1), (0, 1), (-1, 0), (1, 0)  # of each move, on the screen
 
 
 def draw(
-    env: "SpidersAndFliesEnv",
+    env: ModelEnv[SpidersAndFlies],
     moves: Sequence[int] = (),
     base_moves: Sequence[int] | None = None,
     selected: int | None = None,
 ) -> Canvas:
     """`moves` are the next moves of the first spiders, and `selected` is marked."""
     size = env.model.size
-    spiders, flies = env.pieces()
+    spiders, flies = pieces(env.state, env.model.spiders, size)
     status = f"{env.status()}, {len(flies)} of {env.model.flies} flies free"
     canvas = Canvas(BOARD + 2 * MARGIN, HEADER + BOARD + FOOTER, "Spiders and flies", status)
     cell = BOARD / size
@@ -83,7 +83,7 @@ def _side(cell: float) -> float:
     return max(6, min(cell, 14 + 0.5 * cell, 90))
 
 
-def _trails(canvas: Canvas, env: "SpidersAndFliesEnv", cell: float) -> None:
+def _trails(canvas: Canvas, env: ModelEnv[SpidersAndFlies], cell: float) -> None:
     """All in one stroke: NaN lifts the pen between spiders."""
     count = env.model.spiders
     places = np.array([moment.state[: 2 * count] for moment in env.history[-TRAIL - 1 :]])

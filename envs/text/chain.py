@@ -17,7 +17,7 @@ MAX_SUCCESSORS = 100
 SHORTLIST = 10
 
 
-class Chain:
+class WordChain:
     """A word's probability depends on a context, which here is the word before it."""
 
     memory = 1
@@ -68,19 +68,21 @@ def find(ascending: Ints, wanted: Ints) -> tuple[Ints, Mask]:
     return places, ascending[places] == wanted
 
 
-def random_chain(states: int, successors: int, seed: int) -> Chain:
+def random_chain(states: int, successors: int, seed: int) -> WordChain:
     """Each state has distinct successors, with uniform weights."""
     states = checks.integer("states", states, 1, MAX_STATES)
     successors = checks.integer("successors", successors, 1, min(states, MAX_SUCCESSORS))
     rng = np.random.default_rng(checks.integer("chain_seed", seed, 0))
     words = np.concatenate([rng.choice(states, successors, replace=False) for _ in range(states)])
-    return Chain(states, np.arange(states).repeat(successors), words, 1 - rng.random(len(words)))
+    return WordChain(
+        states, np.arange(states).repeat(successors), words, 1 - rng.random(len(words))
+    )
 
 
-def given_chain(given: Any) -> Chain:
+def given_chain(given: Any) -> WordChain:
     """From a matrix of transition probabilities."""
     matrix = square_matrix("chain", given, 1, MAX_MATRIX)
     if not (matrix >= 0).all() or not np.allclose(matrix.sum(axis=1), 1, rtol=0, atol=1e-6):
         raise InputError("Each row of chain must hold probabilities that sum to 1.")
     contexts, words = matrix.nonzero()
-    return Chain(len(matrix), contexts, words, matrix[contexts, words])
+    return WordChain(len(matrix), contexts, words, matrix[contexts, words])

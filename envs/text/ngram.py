@@ -10,7 +10,7 @@ from ...core import checks
 from ...core.errors import InputError, unknown
 from ...core.io.reading import FilePath, numbered_lines
 from ...core.types import Ints
-from .chain import Chain, find
+from .chain import WordChain, find
 
 MAX_CHARACTERS = 50_000_000
 MAX_ORDER = 8
@@ -25,7 +25,7 @@ def split(text: str) -> list[str]:
     return WORD.findall(unicodedata.normalize("NFKC", text).translate(PLAIN).lower())
 
 
-class NGrams(Chain):
+class NGrams(WordChain):
     """The context is the longest run of last words, up to `order` - 1, that the text goes on from.
 
     Contexts of k words are numbered by their first word and the context that the other k - 1 make.

@@ -1,12 +1,10 @@
 """The picture of a text: each word over a bar that shows its probability."""
 
 import math
-from typing import TYPE_CHECKING
 
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import BLUE, FAINT, FOOTER, GREY, HEADER, INK, MARGIN, Canvas, text_width
-
-if TYPE_CHECKING:
-    from .env import NextWordEnv
+from .model import NextWord
 
 WIDTH = 620
 HEIGHT = 360
@@ -16,7 +14,7 @@ NARROWEST = 22
 LINES = (HEIGHT - HEADER - FOOTER) // LINE  # a longer text scrolls
 
 
-def draw(env: "NextWordEnv") -> Canvas:
+def draw(env: ModelEnv[NextWord]) -> Canvas:
     model = env.model
     canvas = Canvas(WIDTH, HEIGHT, "Next word", env.status())
     words: list[tuple[str, float | None]] = [

@@ -1,7 +1,6 @@
 """The Gymnasium environment of Wordle."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from ...core.agent import Decision
 from ...core.errors import InputError
 from ...core.types import Array, Controls, Floats, Ints, Mask, States
-from ..adapters.single import Advance, Moment, ProblemEnv
+from ..adapters.single import Advance, ProblemEnv
 from ..adapters.world import World
 from . import kernels
+from .guess_history import board, feedback_between
 from .model import Wordle
 from .wordlists import normalise
 
@@ -66,15 +66,8 @@ class WordleEnv(ProblemEnv[Wordle]):
     def info(self) -> dict[str, Any]:
         begun = self._states.item(self.model.layout.left) < self.model.max_guesses
         info = super().info()
-        info["feedback"] = self._feedback(*self.history[-2:]) if begun else ""
+        info["feedback"] = feedback_between(self.model, *self.history[-2:]) if begun else ""
         return info
-
-    def board(self) -> list[tuple[str, str]]:
-        """Each guess so far with its feedback, which is empty if the guess was illegal."""
-        return [
-            (self.words[after.control], self._feedback(before, after))
-            for before, after in pairwise(self.history)
-        ]
 
     def status(self) -> str:
         if self.done:
@@ -89,7 +82,8 @@ class WordleEnv(ProblemEnv[Wordle]):
         )
 
     def as_text(self) -> str:
-        rows = (f"{word.upper()}  {feedback or 'illegal'}" for word, feedback in self.board())
+        guesses = board(self.model, self.history)
+        rows = (f"{word.upper()}  {feedback or 'illegal'}" for word, feedback in guesses)
         return "\n".join([self.status(), *rows, ""])
 
     def draw(self) -> "Canvas":
@@ -102,16 +96,10 @@ class WordleEnv(ProblemEnv[Wordle]):
 
         return draw(self, "" if decision is None else self.words[decision.action])
 
-    def hand(self) -> "KeyboardController":
-        from .keyboard import Typist
+    def keyboard_controller(self) -> "KeyboardController":
+        from .keyboard import WordleKeyboard
 
-        return Typist(self)
-
-    def _feedback(self, before: Moment, after: Moment) -> str:
-        lexicon = self.model.lexicon
-        if not self.model.allows(before.state[None], after.control[None])[0]:
-            return ""
-        return lexicon.colours(lexicon.table[after.truth, after.control])
+        return WordleKeyboard(self)
 
     def _advance(self, control: Any) -> Advance:
         model = self.model

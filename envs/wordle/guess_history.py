@@ -1,11 +1,13 @@
-"""What is known of a game that is played elsewhere, from its guesses and their feedback."""
+"""What is known of a game, played here or elsewhere, from its guesses and their feedback."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.errors import InputError
+from ..adapters.single import Moment
 from .lexicon import COLOURS
 from .model import Wordle
 from .wordlists import normalise
@@ -13,9 +15,24 @@ from .wordlists import normalise
 SIGNS = {"G": "g2🟩🟧", "Y": "y1🟨🟦", "B": "b0x.-_⬛⬜"}  # the squares of shared results too
 
 
-class Row(NamedTuple):
+class ScoredGuess(NamedTuple):
     guess: str
     feedback: str
+
+
+def board(model: Wordle, history: Sequence[Moment]) -> list[ScoredGuess]:
+    """Each guess of an environment's episode, with its feedback."""
+    return [
+        ScoredGuess(model.lexicon.words[after.control], feedback_between(model, before, after))
+        for before, after in pairwise(history)
+    ]
+
+
+def feedback_between(model: Wordle, before: Moment, after: Moment) -> str:
+    """The colours of the guess that led from one stage to the next. Empty if it was illegal."""
+    if not model.allows(before.state[None], after.control[None])[0]:
+        return ""
+    return model.lexicon.colours(model.lexicon.table[after.truth, after.control])
 
 
 def read_feedback(typed: str, model: Wordle) -> str:
@@ -33,8 +50,8 @@ def read_feedback(typed: str, model: Wordle) -> str:
 class GuessHistory:
     """The rows so far, and the model's state after them. The other game may allow more guesses."""
 
-    def __init__(self, model: Wordle, rows: Sequence[Row] = ()) -> None:
-        self.rows = [Row(_checked(guess, model), feedback) for guess, feedback in rows]
+    def __init__(self, model: Wordle, rows: Sequence[ScoredGuess] = ()) -> None:
+        self.rows = [ScoredGuess(_checked(guess, model), feedback) for guess, feedback in rows]
         if unknown := {row.guess for row in self.rows} - {*model.lexicon.words}:
             model = _with_words(model, model.lexicon.answers, {*model.lexicon.words, *unknown})
         self.model = model
@@ -54,7 +71,7 @@ class GuessHistory:
     def candidates(self) -> list[str]:
         return self.model.candidates(self.state[0])
 
-    def with_rows(self, rows: Sequence[Row]) -> "GuessHistory":
+    def with_rows(self, rows: Sequence[ScoredGuess]) -> "GuessHistory":
         return GuessHistory(self.model, rows)
 
     def with_rare_words(self) -> "GuessHistory":

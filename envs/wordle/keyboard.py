@@ -1,23 +1,20 @@
 """Typing guesses."""
 
-from typing import TYPE_CHECKING
-
 from ...core.agent import Decision
 from ...core.errors import InputError
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import Canvas
+from .model import Wordle
 from .view import draw
 
-if TYPE_CHECKING:
-    from .env import WordleEnv
 
-
-class Typist:
+class WordleKeyboard:
     rules = (
         "Find the secret word in as few guesses as you can. A blue letter is in the right "
         "place, an orange one belongs elsewhere, and a grey one is absent."
     )
 
-    def __init__(self, env: "WordleEnv") -> None:
+    def __init__(self, env: ModelEnv[Wordle]) -> None:
         self.env = env
         self.typed = ""
         self.keys = {"A–Z": "type", "Enter": "guess", "⌫": "erase"}
@@ -44,5 +41,5 @@ class Typist:
         return "Type a guess."
 
     def draw(self, advice: Decision | None) -> Canvas:
-        advised = "" if advice is None else self.env.words[advice.action]
+        advised = "" if advice is None else self.env.model.lexicon.words[advice.action]
         return draw(self.env, self.typed or advised, listed=advice is not None or self.env.done)

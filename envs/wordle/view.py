@@ -1,9 +1,9 @@
 """The picture of Wordle: the board, and the answers that still fit it."""
 
 import functools
-from typing import TYPE_CHECKING
 
 from ...core.types import Array
+from ..adapters.single import ModelEnv
 from ..drawing.canvas import (
     BLUE,
     FAINT,
@@ -18,34 +18,35 @@ from ..drawing.canvas import (
     RED,
     Canvas,
 )
-
-if TYPE_CHECKING:
-    from .env import WordleEnv
+from .guess_history import board
+from .model import Wordle
 
 TILES = {"G": (BLUE, PAPER), "Y": (ORANGE, INK), "B": (GREY, PAPER), "": (RED, PAPER)}
 SHOWN = 10  # a longer game scrolls
 LINE = 20  # the height of a row of candidates
 
 
-def draw(env: "WordleEnv", pending: str = "", *, listed: bool = True) -> Canvas:
+def draw(env: ModelEnv[Wordle], pending: str = "", *, listed: bool = True) -> Canvas:
     """`pending` is the next guess, or its start. Unless `listed`, candidates are only counted."""
     model = env.model
     length = model.lexicon.length
     rows = min(SHOWN, model.max_guesses)
     pitch = min(52, 640 // length)
-    board = length * pitch
+    board_width = length * pitch
     column = 9 * length + 14
-    width = max(520, board + max(200, column) + 3 * MARGIN)
+    width = max(520, board_width + max(200, column) + 3 * MARGIN)
     title = "Wordle, hard mode" if model.hard else "Wordle"
     height = max(rows * pitch, 6 * LINE)
     canvas = Canvas(width, HEADER + height + FOOTER, title, env.status())
 
-    played: list[tuple[str, str | None]] = [*env.board(), *[(pending, None)] * (not env.done)]
+    played: list[tuple[str, str | None]] = [*board(model, env.history)]
+    if not env.done:
+        played.append((pending, None))
     for row, (word, feedback) in enumerate((played[-rows:] + [("", None)] * rows)[:rows]):
         for place, letter in enumerate(word.ljust(length)):
             tile = _tile(letter, feedback and feedback[place], pitch)
             canvas.paste(tile, MARGIN + place * pitch, HEADER + row * pitch)
-    left = board + 2 * MARGIN
+    left = board_width + 2 * MARGIN
     _candidates(canvas, env, (left, HEADER + 2, width - MARGIN - left, height), column, listed)
     legend = {"right place": BLUE, "elsewhere": ORANGE, "absent": GREY, "next guess": GREEN}
     canvas.legend(legend | {"illegal": RED} if model.hard else legend)
@@ -64,17 +65,17 @@ def _tile(letter: str, colour: str | None, pitch: int) -> Array:
 
 
 def _candidates(
-    canvas: Canvas, env: "WordleEnv", box: tuple[int, int, int, int], column: int, listed: bool
+    canvas: Canvas, env: ModelEnv[Wordle], box: tuple[int, int, int, int], column: int, listed: bool
 ) -> None:
     left, top, width, height = box
-    words = env.candidates()
+    words = env.model.candidates(env.state)
     heading = "1 answer fits" if len(words) == 1 else f"{len(words):,} answers fit"
     canvas.text(heading, (left, top), anchor="topleft", bold=True)
     if not listed:
         return
     across = max(1, width // column)
     down = height // LINE - 2
-    shown = [env.model.lexicon.answers[index] for index in words[: across * down]]
+    shown = words[: across * down]
     for index, word in enumerate(shown):
         at = left + index % across * column, top + 4 + (1 + index // across) * LINE
         canvas.text(word, at, anchor="topleft", room=column)

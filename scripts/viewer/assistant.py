@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rollahead import InputError, Wordle, make_agent
-from rollahead.envs.wordle.guess_history import GuessHistory, Row, read_feedback
+from rollahead.envs.wordle.guess_history import GuessHistory, ScoredGuess, read_feedback
 
 HELP = """\
 After each guess, type its feedback: G right place, Y elsewhere, B absent.
@@ -21,20 +21,23 @@ class Assistant:
     def __init__(self, model: Wordle, spec: str) -> None:
         self.start = GuessHistory(model)
         self.spec = spec
-        self.notebook = self.start
+        self.guess_history = self.start
         self.suggestion = ""
         self._agent = make_agent(spec, model)
 
     @property
     def over(self) -> bool:
-        return self.notebook.solved or len(self.notebook.rows) == self.start.model.max_guesses
+        return (
+            self.guess_history.solved
+            or len(self.guess_history.rows) == self.start.model.max_guesses
+        )
 
     def advise(self) -> str:
-        notebook = self.notebook
-        model = self.notebook.model
-        if notebook.solved:
-            return f"Solved in {len(notebook.rows)}. Type new for another game, or quit."
-        words = notebook.candidates()
+        guess_history = self.guess_history
+        model = self.guess_history.model
+        if guess_history.solved:
+            return f"Solved in {len(guess_history.rows)}. Type new for another game, or quit."
+        words = guess_history.candidates()
         lines = [f"{_count(words, 'answer')}: {_some(words)}"]
         if self.over:
             return f"{lines[0]}\nNo guesses are left. Type undo, new or quit."
@@ -42,11 +45,11 @@ class Assistant:
             self._agent = make_agent(self.spec, model)
         # An opener is the first decision of an episode, so later turns must not look like one.
         self._agent.reset(0)
-        if notebook.rows and getattr(self._agent, "opener", None) is not None:
-            self._agent.decide(model.observe(notebook.state)[0])
-        decision = self._agent.decide(model.observe(notebook.state)[0])
+        if guess_history.rows and getattr(self._agent, "opener", None) is not None:
+            self._agent.decide(model.observe(guess_history.state)[0])
+        decision = self._agent.decide(model.observe(guess_history.state)[0])
         self.suggestion = model.describe(decision.action)
-        lines.append(f"Guess {len(notebook.rows) + 1}: try {self.suggestion.upper()}")
+        lines.append(f"Guess {len(guess_history.rows) + 1}: try {self.suggestion.upper()}")
         if len(words) > 1 and len(decision.q_factors):
             best = decision.q_factors.argsort(kind="stable")[:4]
             costs = (
@@ -59,31 +62,31 @@ class Assistant:
         """Raises `InputError`, and changes nothing, if the line cannot be right."""
         match re.split(r"[\s,:=]+", line.strip().lower()):
             case ["undo"]:
-                self.notebook = self.notebook.with_rows(self.notebook.rows[:-1])
+                self.guess_history = self.guess_history.with_rows(self.guess_history.rows[:-1])
             case ["new"]:
-                self.notebook = self.start
+                self.guess_history = self.start
             case ["rare"]:
-                self.notebook = self.notebook.with_rare_words()
+                self.guess_history = self.guess_history.with_rare_words()
             case [number, word, feedback] if number.isdecimal():
-                if not 1 <= int(number[:9]) <= len(self.notebook.rows):
+                if not 1 <= int(number[:9]) <= len(self.guess_history.rows):
                     raise InputError(f"There is no guess {number} to correct.")
                 self._write(int(number) - 1, word, feedback)
             case [*_] if self.over:
                 raise InputError("The game is over. Type undo, new or quit.")
             case [word, feedback]:
-                self._write(len(self.notebook.rows), word, feedback)
+                self._write(len(self.guess_history.rows), word, feedback)
             case [feedback]:
-                self._write(len(self.notebook.rows), self.suggestion, feedback)
+                self._write(len(self.guess_history.rows), self.suggestion, feedback)
             case _:
                 raise InputError("Type the feedback, or a guess and its feedback.")
 
     def _write(self, index: int, word: str, feedback: str) -> None:
-        rows = [*self.notebook.rows]
-        rows[index : index + 1] = [Row(word, read_feedback(feedback, self.start.model))]
-        written = self.notebook.with_rows(rows)
+        rows = [*self.guess_history.rows]
+        rows[index : index + 1] = [ScoredGuess(word, read_feedback(feedback, self.start.model))]
+        written = self.guess_history.with_rows(rows)
         if not written.solved and not written.candidates():
             raise InputError(_no_fit(written))
-        self.notebook = written
+        self.guess_history = written
 
 
 def converse(model: Wordle, spec: str) -> None:
@@ -108,15 +111,15 @@ def converse(model: Wordle, spec: str) -> None:
             print(error)
 
 
-def _no_fit(notebook: GuessHistory) -> str:
+def _no_fit(guess_history: GuessHistory) -> str:
     lines = ["No word in the list of answers fits this feedback, so it was not kept:"]
     lines += [
-        f"  {i} {word.upper()} {colours}" for i, (word, colours) in enumerate(notebook.rows, 1)
+        f"  {i} {word.upper()} {colours}" for i, (word, colours) in enumerate(guess_history.rows, 1)
     ]
     lines.append("Type it again, or correct an earlier guess as NUMBER WORD FEEDBACK.")
-    if len(notebook.model.lexicon.words) > MAX_RARE:
+    if len(guess_history.model.lexicon.words) > MAX_RARE:
         return "\n".join(lines)
-    if rare := notebook.with_rare_words().candidates():
+    if rare := guess_history.with_rare_words().candidates():
         lines.append(f"If it is all right: {_count(rare, 'rarer word')}: {_some(rare)}.")
         lines.append(
             "Type rare to count every allowed guess as an answer, then the feedback again."

@@ -15,7 +15,7 @@ from rollahead.envs.drawing.canvas import tint
 from rollahead.scripts.progress import progress_bar
 
 from . import scene
-from .run import Run, play_through
+from .run import AgentRun, play_through
 
 MAX_FRAMES = 300
 PAUSE = 2500  # milliseconds on the last frame
@@ -38,7 +38,7 @@ def check_path(path: Path) -> None:
     files.check_writable(path)
 
 
-def save(path: Path, runs: Sequence[Run], seed: int, fps: float) -> None:
+def save(path: Path, runs: Sequence[AgentRun], seed: int, fps: float) -> None:
     content = io.BytesIO()
     animated = path.suffix.lower() == ".gif"
     stills = _shoot(runs, seed, animated)
@@ -49,7 +49,7 @@ def save(path: Path, runs: Sequence[Run], seed: int, fps: float) -> None:
     files.write_atomically(path, content.getvalue())
 
 
-def _shoot(runs: Sequence[Run], seed: int, animated: bool) -> list[Still]:
+def _shoot(runs: Sequence[AgentRun], seed: int, animated: bool) -> list[Still]:
     """A long episode keeps every second stage, or every fourth, and so on, and always its last."""
     stills = []
     stride = 1

@@ -11,7 +11,7 @@ from rollahead.envs.drawing.canvas import INK, MARGIN, RED, SERIES, Canvas
 from rollahead.envs.drawing.watching import KeyboardController
 
 from . import reasoning, scene
-from .run import Run, play_through
+from .run import AgentRun, play_through
 from .screen import Background, Screen
 
 AFTERWARDS = {"R": "play it again", "N": "next seed", "Esc": "quit"}
@@ -24,11 +24,11 @@ class Game:
     thinking: Future[None]
     _picture: Array | None
 
-    def __init__(self, you: Run, rival: Run, seed: int) -> None:
+    def __init__(self, you: AgentRun, rival: AgentRun, seed: int) -> None:
         self.you = you
         self.rival = rival
         self._background = Background()
-        self.hand: KeyboardController = you.env.get_wrapper_attr("hand")()
+        self.keyboard: KeyboardController = you.env.get_wrapper_attr("keyboard_controller")()
         self.verdicts: list[str] = []
         self._begin(seed)
 
@@ -39,7 +39,11 @@ class Game:
                     return
                 self.press(key)
             self.tick()
-            keys = {**self.hand.keys, "Tab": "follow" if self.asked else "advice", "Esc": "quit"}
+            keys = {
+                **self.keyboard.keys,
+                "Tab": "follow" if self.asked else "advice",
+                "Esc": "quit",
+            }
             message, colour = (self.complaint, RED) if self.complaint else (self.message(), INK)
             screen.show(self.picture(), message, AFTERWARDS if self.you.done else keys, colour)
 
@@ -51,7 +55,7 @@ class Game:
                 self._begin(self.seed + (key == "n"))
         elif key != "tab":
             try:
-                if (control := self.hand.press(key)) is not None:
+                if (control := self.keyboard.press(key)) is not None:
                     self._move(control)
             except InputError as error:
                 self.complaint = str(error)
@@ -84,11 +88,11 @@ class Game:
             return f"On seed {self.seed} {costs}. {outcome}"
         if you.done or (self.asked and you.decision is None):
             return f"Waiting for {rival.label}…"
-        return f"Stage {len(you.steps)}. {self.hand.prompt()}"
+        return f"Stage {len(you.steps)}. {self.keyboard.prompt()}"
 
     def picture(self) -> Array:
         if self._picture is None:
-            world = self.hand.draw(self.you.decision).pixels()
+            world = self.keyboard.draw(self.you.decision).pixels()
             if self.scored:
                 theirs = scene.card(self.rival, SERIES[1], scene.world(self.rival))
                 self._picture = scene.side_by_side([scene.card(self.you, SERIES[0], world), theirs])
@@ -102,7 +106,9 @@ class Game:
         canvas = Canvas(*size, "How to play")
         advice = f"Tab asks {self.rival.label} for advice, and a second Tab follows that advice."
         lines = [
-            line for text in (self.hand.rules, advice) for line in (*textwrap.wrap(text, 56), "")
+            line
+            for text in (self.keyboard.rules, advice)
+            for line in (*textwrap.wrap(text, 56), "")
         ]
         for row, line in enumerate(lines):
             canvas.text(line, (MARGIN, 60 + 21 * row), size=21, anchor="midleft")
@@ -122,7 +128,7 @@ class Game:
         self._next_turn()
 
     def _next_turn(self) -> None:
-        self.hand.clear()
+        self.keyboard.clear()
         self.asked = False
         self.you.decision = None
         job = self._play_rival if self.you.done else partial(self._advise, self.you.observation)

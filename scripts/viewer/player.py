@@ -6,7 +6,7 @@ from functools import partial
 
 from . import scene
 from .film import Still
-from .run import Run, think
+from .run import AgentRun, think
 from .screen import Background, Screen
 
 KEYS = {
@@ -27,7 +27,7 @@ FASTEST = 60.0
 class Reel:
     """The frames of one episode. Agents think in the background, and all else runs here."""
 
-    def __init__(self, runs: Sequence[Run], seed: int, background: Background) -> None:
+    def __init__(self, runs: Sequence[AgentRun], seed: int, background: Background) -> None:
         self.runs = runs
         self.seed = seed
         self._background = background
@@ -65,7 +65,7 @@ class Player:
     _since: float
     _next_seed: int | None
 
-    def __init__(self, runs: Sequence[Run], seed: int, fps: float) -> None:
+    def __init__(self, runs: Sequence[AgentRun], seed: int, fps: float) -> None:
         self.fps = fps
         self.paused = False
         self._background = Background()
@@ -131,7 +131,7 @@ class Player:
             doing = "paused" if self.paused else "playing"
         return f"seed {reel.seed}, stage {max(0, self.stage):,}, {self.fps:.3g} stages/s, {doing}"
 
-    def _begin(self, runs: Sequence[Run], seed: int) -> None:
+    def _begin(self, runs: Sequence[AgentRun], seed: int) -> None:
         self.reel = Reel(runs, seed, self._background)
         self.picture = self.reel.blank
         self.stage = -1

@@ -11,14 +11,16 @@ from rollahead.core.types import Array
 from rollahead.envs.drawing.canvas import GREY, MARGIN, RED, SERIES, Canvas
 
 from . import marks, q_factors
-from .run import Run
+from .run import AgentRun
 
 TOP = 58  # of what lies under the headline
 LINE = 20
 NOTE = 16
 
 
-def panel(run: Run, rivals: Sequence[Run], size: tuple[int, int], verb: str = "Chooses") -> Array:
+def panel(
+    run: AgentRun, rivals: Sequence[AgentRun], size: tuple[int, int], verb: str = "Chooses"
+) -> Array:
     canvas = Canvas(*size)
     decision = run.decision
     model = run.agent.model
@@ -75,7 +77,7 @@ def _plan(canvas: Canvas, box: marks.Box, plan: Plan, model: Model) -> str:
     return "The planned controls. It applies the first, and then plans again."
 
 
-def _running_costs(canvas: Canvas, box: marks.Box, runs: Sequence[Run]) -> str:
+def _running_costs(canvas: Canvas, box: marks.Box, runs: Sequence[AgentRun]) -> str:
     totals = [np.array([0, *(step.total for step in run.steps)]) for run in runs]
     chart = marks.axes(canvas, box, max(1, max(map(len, totals)) - 1), *totals)
     for values, colour in zip(totals, SERIES, strict=False):
@@ -86,7 +88,7 @@ def _running_costs(canvas: Canvas, box: marks.Box, runs: Sequence[Run]) -> str:
     return f"It reports no Q-factors. {whose}:"
 
 
-def _recent_controls(canvas: Canvas, box: marks.Box, run: Run) -> str:
+def _recent_controls(canvas: Canvas, box: marks.Box, run: AgentRun) -> str:
     left, top, width, height = box
     stages = range(len(run.steps))[::-1][: height // LINE]
     for row, stage in enumerate(stages):

@@ -12,13 +12,13 @@ from rollahead.core.types import Array, States
 from rollahead.environments import line_up_of, make_env
 
 
-class Step(NamedTuple):
+class PlayedStep(NamedTuple):
     action: Any
     total: float
     """The cost so far, this stage's included."""
 
 
-class Run:
+class AgentRun:
     """One agent in an environment of its own."""
 
     def __init__(self, label: str, env: gym.Env[Any, Any], agent: Agent) -> None:
@@ -29,7 +29,7 @@ class Run:
     def begin(self, seed: int) -> None:
         self.observation, _ = self.env.reset(seed=seed)
         self.agent.reset(seed)
-        self.steps: list[Step] = []
+        self.steps: list[PlayedStep] = []
         self.estimates: list[Array] = []
         self.decision: Decision | None = None
         self.done = self.cut_off = False
@@ -49,13 +49,13 @@ class Run:
             action = self.decision.action
         self.observation, reward, terminated, truncated, _ = self.env.step(action)
         weight = self.agent.model.discount ** len(self.steps)
-        self.steps.append(Step(action, self.cost - weight * float(reward)))
+        self.steps.append(PlayedStep(action, self.cost - weight * float(reward)))
         terminated = terminated or has_faded(weight, float(reward), self.cost)
         self.done = terminated or truncated or len(self.steps) == MAX_STEPS
         self.cut_off = self.done and not terminated
 
 
-def new_run(env_name: str, options: dict[str, Any], spec: str, seed: int) -> Run:
+def new_run(env_name: str, options: dict[str, Any], spec: str, seed: int) -> AgentRun:
     if "render_mode" in options:
         raise InputError("Leave out render_mode: this command draws the environment itself.")
     env = make_env(env_name, options)
@@ -64,7 +64,7 @@ def new_run(env_name: str, options: dict[str, Any], spec: str, seed: int) -> Run
         if modes:
             env.close()
             env = make_env(env_name, options | {"render_mode": modes[0]})
-    run = Run(spec, env, make_agent(spec, env, seed))
+    run = AgentRun(spec, env, make_agent(spec, env, seed))
     run.label += " (privileged)" * run.agent.privileged
     return run
 
@@ -74,14 +74,14 @@ def default_agents(env: gym.Env[Any, Any]) -> Sequence[str]:
     return getattr(env.unwrapped, "watched", None) or line_up_of(env)[0][:2]
 
 
-def think(runs: Sequence[Run]) -> None:
+def think(runs: Sequence[AgentRun]) -> None:
     """An episode that has ended keeps its last decision."""
     for run in runs:
         if not run.done:
             run.decision = run.agent.decide(run.observation)
 
 
-def play_through(runs: Sequence[Run], seed: int) -> Iterator[int]:
+def play_through(runs: Sequence[AgentRun], seed: int) -> Iterator[int]:
     """Yields each stage once every agent has decided, up to that at which all have ended."""
     for run in runs:
         run.begin(seed)
@@ -97,7 +97,7 @@ def play_through(runs: Sequence[Run], seed: int) -> Iterator[int]:
 class _Overheard:
     """An agent's estimator, with each stage's estimate noted down."""
 
-    def __init__(self, observer: Observer, run: Run) -> None:
+    def __init__(self, observer: Observer, run: AgentRun) -> None:
         self._observer = observer
         self._run = run
 

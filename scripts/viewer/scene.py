@@ -11,7 +11,7 @@ from rollahead.envs.drawing.canvas import FAINT, GREY, INK, MARGIN, PAPER, SERIE
 from rollahead.envs.drawing.watching import DrawsReasoning
 
 from . import reasoning
-from .run import Run
+from .run import AgentRun
 
 BANNER = 40
 BESIDE = 460, 340  # a lone agent's reasoning: its width, and its least height
@@ -22,7 +22,7 @@ TEXT = 52, 16  # columns and rows, for an environment that has no picture
 CELL = 10, 20
 
 
-def frame(runs: Sequence[Run]) -> Array:
+def frame(runs: Sequence[AgentRun]) -> Array:
     if len(runs) == 1:
         return alone(runs[0], world(runs[0]), lambda size: reasoning.panel(runs[0], runs, size))
     cards = []
@@ -33,7 +33,7 @@ def frame(runs: Sequence[Run]) -> Array:
     return side_by_side(cards)
 
 
-def world(run: Run) -> Array:
+def world(run: AgentRun) -> Array:
     """The environment's own picture, with as much of the decision as it can show."""
     env = run.env.unwrapped
     if isinstance(env, DrawsReasoning):
@@ -45,7 +45,7 @@ def world(run: Run) -> Array:
     return _text(rendered) if isinstance(rendered, str) else rendered
 
 
-def alone(run: Run, picture: Array, panel: Callable[[tuple[int, int]], Array]) -> Array:
+def alone(run: AgentRun, picture: Array, panel: Callable[[tuple[int, int]], Array]) -> Array:
     """The picture, with a panel of the size that fits beside it."""
     height = max(BESIDE[1], len(picture))
     width = picture.shape[1]
@@ -57,7 +57,7 @@ def alone(run: Run, picture: Array, panel: Callable[[tuple[int, int]], Array]) -
     return canvas.pixels()
 
 
-def card(run: Run, colour: Colour, picture: Array, below: Array | None = None) -> Array:
+def card(run: AgentRun, colour: Colour, picture: Array, below: Array | None = None) -> Array:
     height, width, _ = picture.shape
     extra, least = (0, BELOW[0]) if below is None else below.shape[:2]
     canvas = Canvas(max(width, least), BANNER + height + extra)
@@ -80,7 +80,7 @@ def side_by_side(cards: Sequence[Array]) -> Array:
     return canvas.pixels()
 
 
-def _banner(canvas: Canvas, run: Run, colour: Colour) -> None:
+def _banner(canvas: Canvas, run: AgentRun, colour: Colour) -> None:
     middle = BANNER // 2
     stages = len(run.steps)
     canvas.box((0, 0), (canvas.width, BANNER), INK)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rollahead
-from rollahead.envs.wordle.guess_history import GuessHistory, Row
+from rollahead.envs.wordle.guess_history import GuessHistory, ScoredGuess
 from rollahead.scripts.play import play
 from rollahead.scripts.viewer.assistant import Assistant
 from rollahead.scripts.viewer.game import Game
@@ -104,8 +104,8 @@ def test_bad_input(name, assist, cause, monkeypatch):
 
 @settings(max_examples=25)
 @given(st.sampled_from(ANSWERS), st.lists(st.text("acerst", min_size=5, max_size=5), max_size=3))
-def test_the_notebook_keeps_the_answers_that_fit_guesses_from_outside_the_lists(answer, guesses):
-    rows = [Row(guess, feedback(guess, answer)) for guess in guesses]
+def test_the_guess_history_keeps_the_answers_that_fit_unlisted_guesses(answer, guesses):
+    rows = [ScoredGuess(guess, feedback(guess, answer)) for guess in guesses]
     fitting = [word for word in ANSWERS if all(feedback(g, word) == seen for g, seen in rows)]
     assert GuessHistory(rollahead.Wordle(**WORDS), rows).candidates() == fitting
 

@@ -12,7 +12,7 @@ from rollahead.core.io import style
 from rollahead.envs.drawing.canvas import Canvas
 from rollahead.registration import ENVIRONMENTS
 from rollahead.scripts.viewer import film, q_factors, reasoning, scene, staircase
-from rollahead.scripts.viewer.run import Run, new_run, play_through
+from rollahead.scripts.viewer.run import AgentRun, new_run, play_through
 from rollahead.scripts.watch import watch
 
 WORDS = {"answers": ["crane", "crate", "grate", "irate", "slate", "plate"]}
@@ -110,7 +110,7 @@ def test_a_long_gif_skips_stages_and_keeps_the_end(tmp_path, monkeypatch):
 
 def test_a_problem_without_a_picture_is_shown_as_text():
     env = plain_env(Line((6, 7)))
-    run = Run("rollout", env, rollahead.make_agent("multiagent-rollout", env))
+    run = AgentRun("rollout", env, rollahead.make_agent("multiagent-rollout", env))
     pictures = [
         scene.world(run).tobytes() for _ in play_through([run], 0) if scene.frame([run]).size
     ]
