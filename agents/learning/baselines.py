@@ -19,7 +19,7 @@ from torch import nn
 from ...core.errors import TooLargeError
 from ...core.types import Array
 from .layers import ACTIVATIONS, Readout, as_network, restore, state_of
-from .learner import Job, Update
+from .run import Job, Update
 from .vec_env import CodedVecEnv
 
 CLASSES: dict[str, Any] = {

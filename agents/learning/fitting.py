@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from ...core.types import Array, Controls, Floats
 from .layers import ACTIVATIONS, Readout, as_network, restore, state_of
-from .learner import Job, Update
 from .network import Network
+from .run import Job, Update
 
 
 class Fitter:

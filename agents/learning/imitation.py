@@ -13,7 +13,8 @@ from ...core.evaluation.evaluate import check_fit
 from ...core.numerics.noise import derive
 from ...core.types import Array, Controls, Mask
 from .copies import Scorecard, copies_of
-from .learner import Job, Learner
+from .learner import Learner
+from .run import Job
 
 MAX_LESSONS = 2**30  # numbers in all the observations that are kept
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
@@ -19,36 +19,14 @@ from ...core.errors import InputError
 from ...core.numerics.noise import derive
 from ...core.problems.spaces_only import SpacesOnly, model_behind
 from ...core.problems.tuning import tuning_of
-from ...core.types import Array
 from . import folder, saving
 from .copies import measure_preprocessor, options_of
-from .network import Network
-from .preprocessor import Preprocessor, describe
-from .run import Run
+from .preprocessor import describe
+from .run import Job, Run, Update
 from .settings import CHECKS, MAX_STEPS, settle
 from .trained import NetworkAgent, check_features
 
 CHECKPOINT_SECONDS = 20
-
-
-class Update(NamedTuple):
-    """What a trainer reports each time that it has improved the networks."""
-
-    steps: int
-    mean_cost: float
-    policy: Network
-    value: Network | None
-    training: Mapping[str, Array]
-
-
-class Job(NamedTuple):
-    """A trainer's orders: go on from `start` until there have been `steps` in all."""
-
-    preprocessor: Preprocessor
-    start: Run | None
-    steps: int
-    seed: int
-    report: Callable[[Update], None]
 
 
 class Learner(NetworkAgent):
@@ -146,7 +124,12 @@ class Learner(NetworkAgent):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new or empty folder, or one that this agent has written or came from."""
-        saving.save(self.run, self._claim(path))
+        run = self.run
+        home = self._claim(path)
+        saving.save(run, home)
+        if self.algo in saving.EXPORTED:
+            require_torch()
+            saving.save_export(run, home)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: gym.Env[Any, Any], **more: Any) -> Self:

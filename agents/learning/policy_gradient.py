@@ -7,7 +7,8 @@ from gymnasium import spaces
 
 from ...core.errors import InputError
 from ...core.problems.spaces_only import SpacesOnly
-from .learner import Job, Learner
+from .learner import Learner
+from .run import Job
 from .settings import ACTOR_CRITICS
 
 

@@ -15,7 +15,8 @@ from ...core.problems.wrappers import with_penalties
 from ...core.types import Controls, Floats, Ints, Policy, States, Value
 from ..rollout import MultiagentRollout, Rollout
 from .functions import NetworkPolicy, NetworkValue
-from .learner import Job, Learner
+from .learner import Learner
+from .run import Job
 
 
 class Stage(NamedTuple):

@@ -1,8 +1,8 @@
-"""What training produces."""
+"""What a trainer is given, and what training produces."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,3 +38,23 @@ class Run:
     def masked(self) -> bool:
         """Whether the policy was trained to choose among the legal controls only."""
         return bool(self.description["masked"])
+
+
+class Update(NamedTuple):
+    """What a trainer reports each time that it has improved the networks."""
+
+    steps: int
+    mean_cost: float
+    policy: Network
+    value: Network | None
+    training: Mapping[str, Array]
+
+
+class Job(NamedTuple):
+    """A trainer's orders: go on from `start` until there have been `steps` in all."""
+
+    preprocessor: Preprocessor
+    start: Run | None
+    steps: int
+    seed: int
+    report: Callable[[Update], None]

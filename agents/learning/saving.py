@@ -14,6 +14,7 @@ from .settings import ACTOR_CRITICS
 CURVE = "curve.csv"
 PICTURE = "curve.png"
 EXPORT = "stable_baselines3.zip"
+EXPORTED = (*ACTOR_CRITICS, "ars")
 
 
 def prepare(home: Path, *, ours: bool) -> None:
@@ -37,13 +38,13 @@ def save(run: Run, home: Path) -> None:
     np.savetxt(text, curve, "%d,%.2f,%.8g", header="steps,seconds,mean_cost", comments="")
     files.write_atomically(home / CURVE, text.getvalue())
     _plot(run, curve[:, 0], curve[:, 2], home / PICTURE)
-    if run.description["algo"] in (*ACTOR_CRITICS, "ars"):
-        from .learner import require_torch
 
-        require_torch()
-        from .export import as_zip
 
-        files.write_atomically(home / EXPORT, as_zip(run))
+def save_export(run: Run, home: Path) -> None:
+    """Write Stable-Baselines3's own zip, which takes torch."""
+    from .export import as_zip
+
+    files.write_atomically(home / EXPORT, as_zip(run))
 
 
 def _plot(run: Run, steps: np.ndarray, costs: np.ndarray, path: Path) -> None:
