@@ -1,11 +1,13 @@
 """Shortcuts, and tiny problems whose answers are plain."""
 
+import shutil
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 
 import rollahead
+from rollahead import agents, core, envs, scripts
 
 ROOT = Path(__file__).parents[1]
 SMALL_GRID = {"size": 4, "spiders": 2, "flies": 2, "start": "random"}
@@ -13,6 +15,16 @@ SMALL_GRID = {"size": 4, "spiders": 2, "flies": 2, "start": "random"}
 
 def make(name, **options):
     return gym.make(f"rollahead/{name}-v0", **options)
+
+
+def copy_package(site):
+    """Lay the package out in one folder, as a wheel does and an editable install does not."""
+    home = site / "rollahead"
+    skip = shutil.ignore_patterns("__pycache__")
+    for package in (rollahead, agents, core, envs, scripts):
+        target = home.joinpath(*package.__name__.split(".")[1:])
+        shutil.copytree(Path(package.__file__).parent, target, ignore=skip, dirs_exist_ok=True)
+    return home
 
 
 def plain_env(problem):

@@ -1,15 +1,11 @@
 """What a fresh process loads and compiles."""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-import rollahead
-from rollahead import agents, core, envs, scripts
+from helpers import copy_package
 
 HEAVY = {"numba", "scipy", "pygame", "matplotlib", "torch", "joblib", "daqp"}
 COMMAND = ("-m", "rollahead.scripts.main")
@@ -34,10 +30,7 @@ def test_nothing_heavy_is_loaded(arguments):
 
 def test_a_read_only_install_compiles_once_and_says_so(tmp_path):
     """A file in the place of each cache folder makes it unwritable, even for root."""
-    home, skip = tmp_path / "site" / "rollahead", shutil.ignore_patterns("__pycache__")
-    for package in (rollahead, agents, core, envs, scripts):
-        target = home.joinpath(*package.__name__.split(".")[1:])
-        shutil.copytree(Path(package.__file__).parent, target, ignore=skip, dirs_exist_ok=True)
+    home = copy_package(tmp_path / "site")
     for file in list(home.rglob("__init__.py")):
         file.with_name("__pycache__").touch()
     places = {"PYTHONPATH": home.parent, "HOME": tmp_path, "XDG_CACHE_HOME": tmp_path / "cache"}
