@@ -2,7 +2,20 @@
 
 from .canvas import Canvas  # isort: skip  (first, because it silences pygame's banner)
 
+import os
+
 import pygame
+
+
+def start_display() -> None:
+    """Start pygame's display, with windows that do not use OpenGL where SDL can do without.
+
+    On Linux, OpenGL loads Mesa's LLVM. That clashes with the LLVM in Triton, which comes with
+    torch's CUDA build, so that a later import of Triton crashes the process.
+    """
+    pygame.display.init()
+    if pygame.display.get_driver() in ("x11", "offscreen"):
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
 
 
 class Window:
@@ -19,7 +32,7 @@ class Window:
         if self._closed:
             return
         if self._window is None or not pygame.display.get_init():
-            pygame.display.init()
+            start_display()
             self._window = pygame.Window(self._title, canvas.surface.get_size())
         self._window.get_surface().blit(canvas.surface, (0, 0))
         self._window.flip()

@@ -11,6 +11,7 @@ from typing import Self
 from rollahead import InputError
 from rollahead.core.types import Array
 from rollahead.envs.drawing.canvas import FAINT, INK, MARGIN, PAPER, Canvas, Colour, text_width
+from rollahead.envs.drawing.window import start_display
 
 import pygame  # isort: skip  (after the canvas, which silences its banner)
 
@@ -36,7 +37,7 @@ class Screen:
     """It opens at the first picture, which it shrinks if the desktop or the user asks."""
 
     def __init__(self, title: str) -> None:
-        pygame.display.init()  # again: closing another's environment may have ended it
+        start_display()  # again: closing another's environment may have ended it
         self._title = title
         self._clock = pygame.time.Clock()
         self._window: pygame.Window | None = None

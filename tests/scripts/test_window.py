@@ -103,6 +103,34 @@ def test_the_window_answers_while_an_agent_thinks(display):
         window.quit("Escape")
 
 
+WINDOWS = {
+    "human": "gym.make('rollahead/Parking-v0', render_mode='human').reset()",
+    "watch": "Screen('title').show(np.zeros((99, 99, 3), np.uint8), 'message', {})",
+}
+
+
+@pytest.mark.parametrize("driver", ["x11", "offscreen"])
+@pytest.mark.parametrize("window", WINDOWS)
+def test_torch_can_load_after_a_window_has_opened(display, window, driver):
+    """The first optimiser imports Triton, if torch is a CUDA build."""
+    code = f"""
+import gymnasium as gym
+import numpy as np
+from rollahead.scripts.viewer.screen import Screen
+
+{WINDOWS[window]}
+assert "libLLVM" not in open("/proc/self/maps").read()
+
+import torch
+
+torch.optim.Adam([torch.zeros(1)])
+"""
+    environment = display | {"SDL_VIDEODRIVER": driver}
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_person_parks_and_is_compared_with_rollout(display):
     with opened(display, "play parking --seed 0") as window:
         window.shows("Stage 0")
