@@ -22,8 +22,7 @@ def name(request):
 
 
 @pytest.fixture(autouse=True)
-def no_display(monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+def fast_frames(monkeypatch):
     for name in ENVIRONMENTS:
         maker = gym.envs.registration.load_env_creator(gym.spec(f"rollahead/{name}-v0").entry_point)
         monkeypatch.setitem(maker.metadata, "render_fps", 1000)

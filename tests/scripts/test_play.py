@@ -96,8 +96,7 @@ def test_an_illegal_move_is_refused_and_costs_nothing():
         ("parking", False, "no display"),
     ],
 )
-def test_bad_input(name, assist, cause, monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+def test_bad_input(name, assist, cause):
     with pytest.raises(rollahead.InputError, match=cause):
         play(name, assist=assist)
 

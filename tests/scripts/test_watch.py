@@ -41,12 +41,6 @@ CASES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def no_display(monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
-
-
 def count(pixels, colour):
     return int((pixels == colour).all(axis=2).sum())
 
