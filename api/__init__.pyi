@@ -1,8 +1,10 @@
 """The public names. Each loads on first use."""
 
+from . import discrete as discrete
 from . import newton as newton
 from .agents.base import BaseAgent as BaseAgent
 from .agents.base import RandomAgent as RandomAgent
+from .agents.base import WithOpener as WithOpener
 from .agents.control.adaptive import AdaptiveLqr as AdaptiveLqr
 from .agents.control.adaptive import AdaptiveRollout as AdaptiveRollout
 from .agents.control.adaptive import BeliefLookahead as BeliefLookahead
@@ -28,6 +30,7 @@ from .agents.learning import PolicyGradientAgent as PolicyGradientAgent
 from .agents.learning import PolicyIterationAgent as PolicyIterationAgent
 from .agents.learning import TrainedAgent as TrainedAgent
 from .agents.learning.vec_env import BatchVecEnv as BatchVecEnv
+from .agents.lookahead import candidates_for as candidates_for
 from .agents.rollout import MultiagentRollout as MultiagentRollout
 from .agents.rollout import Rollout as Rollout
 from .agents.rollout.minimize import minimize as minimize
@@ -36,9 +39,16 @@ from .agents.search import Incremental as Incremental
 from .agents.search import Mcts as Mcts
 from .agents.search import forward_dp as forward_dp
 from .catalogue import make_agent as make_agent
+from .catalogue import register_agent as register_agent
 from .core.agent import Agent as Agent
 from .core.agent import Decision as Decision
 from .core.agent import Plan as Plan
+from .core.agent import Planner as Planner
+from .core.agent import PolicyAgent as PolicyAgent
+from .core.agent import check_time as check_time
+from .core.agent import note as note
+from .core.discrete import DiscreteProblem as DiscreteProblem
+from .core.discrete import Heuristic as Heuristic
 from .core.errors import InfeasibleError as InfeasibleError
 from .core.errors import InputError as InputError
 from .core.errors import TooLargeError as TooLargeError
@@ -46,15 +56,25 @@ from .core.evaluation.evaluate import evaluate as evaluate
 from .core.evaluation.result import Result as Result
 from .core.model import FiniteModel as FiniteModel
 from .core.model import Model as Model
+from .core.model import Observer as Observer
 from .core.model import Outcomes as Outcomes
+from .core.numerics.costs import Costs as Costs
+from .core.numerics.costs import ranked as ranked
+from .core.numerics.noise import streams as streams
+from .core.numerics.simulator import Simulator as Simulator
+from .core.policy import Policy as Policy
 from .core.problems.arrays import ArrayModel as ArrayModel
 from .core.problems.checker import check_model as check_model
 from .core.problems.plain import lift as lift
 from .core.problems.tuning import Tuning as Tuning
 from .core.problems.unfolding import unfold as unfold
+from .core.problems.wrappers import CertaintyEquivalent as CertaintyEquivalent
+from .core.problems.wrappers import ModelWrapper as ModelWrapper
 from .environments import model_of as model_of
 from .environments import register as register
 from .envs.adapters.single import ModelEnv as ModelEnv
+from .envs.adapters.single import ProblemEnv as ProblemEnv
+from .envs.adapters.world import World as World
 from .envs.cruise.model import CruiseControl as CruiseControl
 from .envs.linear.model import LinearQuadratic as LinearQuadratic
 from .envs.parking.model import Parking as Parking

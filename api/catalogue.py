@@ -3,11 +3,13 @@
 import os
 import pkgutil
 import re
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 
 from . import own
+from .agents.base import WithOpener
 from .core import checks
 from .core.agent import Agent
 from .core.errors import InputError, nearest, unknown
@@ -17,7 +19,9 @@ from .core.problems.linear import IsLinear
 from .environments import model_of
 from .specs import parse_agent
 
-AGENTS = {
+AgentMaker = Callable[..., Agent]
+
+AGENTS: dict[str, str | AgentMaker] = {
     "random": "base:RandomAgent",
     "base": "base:BaseAgent",
     "rollout": "rollout:Rollout",
@@ -38,47 +42,98 @@ AGENTS = {
 }
 
 
-def agent_class(name: str, model: Model | None = None) -> type[Agent]:
+def register_agent(name: str, maker: AgentMaker) -> None:
+    """Make an agent of your own available by name, wherever a built-in one is.
+
+    Args:
+        name: Letters, digits and hyphens, such as `beam-search`.
+        maker: A subclass of `Agent`, or a function that returns an agent. It takes the model first.
+            Its keywords with defaults are the agent's options.
+    """
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][\w-]*", name)):
+        raise InputError(f"register_agent takes a name such as 'beam-search' first, not {name!r}.")
+    name = name.lower().replace("_", "-")
+    if isinstance(AGENTS.get(name), str):
+        raise InputError(f"The name {name} belongs to a built-in agent.")
+    AGENTS[name] = _checked_maker(name, maker)
+
+
+def agent_class(name: str, model: Model | None = None) -> AgentMaker:
+    """What makes the agent that a name, or `module:Class`, stands for."""
+    if own.is_reference(name):
+        if (agent := name.partition(":")[0]).lower() in AGENTS:  # as in rollout:adaptive
+            raise InputError(f"An option is written KEY=VALUE, not {name[len(agent) + 1 :]!r}.")
+        own.module_of(name)  # importing it may register the name
+        if (short := name.rpartition(":")[2]) not in AGENTS:
+            return _checked_maker(name, own.load(name))
+        name = short
     home = AGENTS[name := checks.choice("agent", name, AGENTS)]
-    if name == "optimal" and isinstance(model, IsLinear):
+    if not isinstance(home, str):
+        return home
+    if name == "optimal" and model is not None and model.as_a(IsLinear):
         home = "control.optimal:LinearOptimal"
     return pkgutil.resolve_name(f"rollahead.agents.{home}")
+
+
+def _checked_maker(name: str, maker: Any) -> AgentMaker:
+    if not callable(maker) or (isinstance(maker, type) and not issubclass(maker, Agent)):
+        raise InputError(
+            f"{name} must be a subclass of rollahead.Agent, or a function that returns an agent, "
+            f"and is {maker!r}."
+        )
+    if missing := sorted(getattr(maker, "__abstractmethods__", ())):
+        raise InputError(f"{name} must have the method {' and '.join(missing)}.")
+    return maker
 
 
 def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **options: Any) -> Agent:
     """An agent for an environment, or for a bare model.
 
-    `name` may carry options as on the command line: `rollout:lookahead=2`. `base` may name another
-    agent, in brackets if it has options: `rollout:base=(rollout:lookahead=2)`. `base`, `policy` and
-    `terminal` may name a function of your own, as `module:name`, or a training run's folder, and a
-    policy may be any object with `predict`.
+    Args:
+        name: A built-in or registered agent's, or `module:Class`. It may carry options as on the
+            command line: `rollout:lookahead=2`.
+        env: A Gymnasium environment, or a model.
+        seed: Seeds the agent's random numbers.
+        options: The agent's own, and `opener`, a fixed first control. `base` may name another
+            agent, in brackets if it has options: `rollout:base=(rollout:lookahead=2)`. `base`,
+            `policy` and `terminal` may name a function of your own, as `module:name`, or a
+            training run's folder, and a policy may be any object with `predict`.
     """
     if not isinstance(name, str):
         raise InputError(f"make_agent takes the agent's name first, not {type(name).__name__}.")
     name, typed = parse_agent(name)
     model = model_of(env)
     maker = agent_class(name, model)
-    options = {"seed": seed} | typed | options
-    checks.known_options(name, options, checks.keywords(maker))
+    takes = checks.keywords(maker)
+    options = ({"seed": seed} if "seed" in takes else {}) | typed | options
+    checks.known_options(name, options, takes | {"opener": None})
+    opener = options.pop("opener", None)
     for option in {"base", "policy", "terminal"} & options.keys():
         if (name.lower(), option) != ("mpc", "terminal"):  # which takes only names of its own
-            options[option] = _loaded(option, options[option], model)
-    if isinstance(base := options.get("base"), str) and _names_an_agent(base, model):
-        options["base"] = make_agent(base.removeprefix("(").removesuffix(")"), model, seed)
+            options[option] = _loaded(option, options[option], model, seed)
     agent = maker(model, **options)
+    if not isinstance(agent, Agent):
+        raise InputError(f"{name} must return an agent, not {agent!r}.")
+    if "seed" not in takes:
+        agent.seed = checks.integer("seed", seed, 0)
+    if opener is not None:
+        agent = WithOpener(agent, opener)
     if isinstance(env, gym.Env):
         check_fit(env, agent)
         agent.attach(env)
     return agent
 
 
-def _loaded(option: str, given: Any, model: Model) -> Any:
-    """A policy or a value that is given as `module:name`, a run's folder or a trained model."""
+def _loaded(option: str, given: Any, model: Model, seed: int) -> Any:
+    """A policy or a value given as an agent's name, `module:name`, a folder or a trained model."""
+    is_policy = option != "terminal"
+    if is_policy and isinstance(given, str) and _names_an_agent(given, model):
+        return make_agent(given.removeprefix("(").removesuffix(")"), model, seed)
     if own.is_reference(given):
         given = own.load_function(given)
-    names = model.values if option == "terminal" else [*model.policies, *AGENTS]
+    names = [*model.policies, *AGENTS] if is_policy else model.values
     is_run = isinstance(given, str | os.PathLike) and given not in names and os.path.isdir(given)  # noqa: PTH112
-    predicts = option != "terminal" and hasattr(given, "predict") and not isinstance(given, Agent)
+    predicts = is_policy and hasattr(given, "predict") and not isinstance(given, Agent)
     if (
         isinstance(given, str)
         and not (is_run or given in names)
@@ -91,10 +146,17 @@ def _loaded(option: str, given: Any, model: Model) -> Any:
         return given
     from .agents.learning import as_policy, as_value
 
-    return as_value(model, given) if option == "terminal" else as_policy(model, given)
+    return as_policy(model, given) if is_policy else as_value(model, given)
 
 
 def _names_an_agent(base: str, model: Model) -> bool:
+    if own.is_reference(base):
+        found = own.load(base)
+        return isinstance(found, type) and issubclass(found, Agent)
+    if base.startswith("(") and own.is_reference(parse_agent(base[1:].removesuffix(")"))[0]):
+        return True
+    if base not in AGENTS and (os.path.isdir(base) or "." in base.partition(":")[0]):  # noqa: PTH112
+        return False
     name = base.removeprefix("(").partition(":")[0].removesuffix(")")
     meant = nearest(name, [*model.policies, *AGENTS])
     if meant in AGENTS and meant not in (name.lower(), *model.policies) and "+" not in name:

@@ -62,6 +62,7 @@ def model_of(
     """The model that planners use: the environment's own, or one derived from it and checked.
 
     Args:
+        env: A Gymnasium environment, with its wrappers, or a model.
         snapshot: For a simulator whose state lies outside its attributes. Takes the unwrapped
             environment, and returns its state.
         restore: Takes the unwrapped environment and such a state, and puts it in that state.

@@ -8,12 +8,15 @@ from typing import Any
 
 from .core.errors import InputError
 
+OWN_AGENT = re.compile(r"(?P<name>([^=,()]+\.py|\w+(\.\w+)*):[A-Za-z_][\w.-]*)(:(?P<options>.*))?")
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 KEPT_AS_TEXT = ("opener",)  # the model parses it, and "false" is a word to guess
 
 
 def parse_agent(spec: str) -> tuple[str, dict[str, Any]]:
-    name, _, options = spec.partition(":")
+    """The name, which may be `module:Class`, and the options."""
+    own = OWN_AGENT.fullmatch(spec)
+    name, _, options = (own["name"], "", own["options"] or "") if own else spec.partition(":")
     if "=" in name:
         raise InputError(f"An agent is written NAME or NAME:KEY=VALUE,KEY=VALUE, not {spec!r}.")
     return name.strip(), parse_options(_split(options))

@@ -8,11 +8,10 @@ from functools import partial
 import numpy as np
 
 import rollahead
-from rollahead.agents.search.candidates import Candidates
 from rollahead.agents.search.forward import incremental_rollout, iterative_deepening
 from rollahead.agents.search.graph import Graph
 from rollahead.core.evaluation.result import interval
-from rollahead.core.numerics.policy_cost import PolicyCost
+from rollahead.core.numerics.expectations import PolicyCost
 
 LOOKAHEADS = range(1, 6)
 HORIZON = 10
@@ -68,18 +67,23 @@ def table(model) -> dict[str, np.ndarray]:
 def searches(model) -> dict[str, float]:
     """From state 0 alone. Each search runs once, to the last stage, and its path is followed."""
     greedy, start = model.policies["greedy"], model.starts()[0][:1]
-    greedy_cost = PolicyCost(model, greedy, model.key)
+    greedy_cost = PolicyCost(model, greedy)
+
+    candidates = rollahead.candidates_for(model, shortlist="all")
+
+    def choices(states):
+        return candidates.flat(states, greedy(states))
 
     def path_cost(value, search, *arguments) -> float:
-        graph = Graph(Candidates(model, np.arange(model.source.size), greedy), start, value)
+        graph = Graph(model, choices, candidates.width, start, value)
         return graph.plan(deque(search(graph, model.length, *arguments), 1)[0]).cost
 
-    costs = {"optimal": optimum(model)[0], "base": greedy_cost(start)[0]}
+    costs = {"optimal": optimum(model)[0], "base": greedy_cost(start).cost[0]}
     costs["rollout"] = cost_of(model, decisions(model, "rollout"))[0]
     for delta in (0, 0.1, 1):
         costs[f"incremental, δ={delta}"] = path_cost(greedy_cost, incremental_rollout, delta, 10**6)
     for width in (5, 50):
-        nothing = lambda states: np.zeros(len(states))  # noqa: E731
+        nothing = lambda states: rollahead.Costs(*np.zeros((2, len(states))))  # noqa: E731
         costs[f"beam of {width}"] = path_cost(nothing, iterative_deepening, np.inf, width)
     return costs
 

@@ -39,6 +39,10 @@ def probability(name: str, value: object) -> float:
     return number(f"The probability {name}", value, 0, 1)
 
 
+def time_limit(value: object) -> float | None:
+    return None if value is None else number("time_limit", value, 1e-6, 1e9)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
         raise InputError(f"{name} must be true or false, not {reprlib.repr(value)}.")

@@ -3,16 +3,17 @@
 A plan is the controls that remain. A batch of plans is (batch, stages), padded with -1.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .batches import row_keys
 from .errors import InputError
-from .model import Constrained, FiniteModel, Outcomes
-from .types import Array, Controls, Disturbances, Floats, Keys, Mask, States
+from .model import FiniteModel, Outcomes
+from .numerics.costs import Costs, least_of
+from .policy import Policy, Reads
+from .types import Array, Controls, Disturbances, Floats, Mask, States
 
 Plans: TypeAlias = Array
 Expert: TypeAlias = Callable[[Any, Any], bool]
@@ -22,7 +23,10 @@ REMEMBERED_STARTS = 1024
 
 
 class DiscreteProblem(FiniteModel):
-    """A deterministic model whose state holds all the choices so far."""
+    """A deterministic model whose state holds all the choices so far.
+
+    Its `violation` is that of those choices, so it never falls from one stage to the next.
+    """
 
     branching = 1
     experts: Mapping[str, Expert] = {}
@@ -44,33 +48,40 @@ class DiscreteProblem(FiniteModel):
     ) -> tuple[States, Floats, Mask]:
         return self.play(states, controls[:, None])
 
+    def stage_violation(self, states: States, after: States) -> Floats:
+        """The rise, so that a trajectory's violation is that of its last state."""
+        return np.maximum(self.violation(after) - self.violation(states), 0)
+
     def outcomes(self, states: States, controls: Controls) -> Outcomes:
         count = len(states)
         return Outcomes(np.arange(count), np.empty((count, 0)), np.ones(count))
 
 
-class Heuristic(ABC):
+class Heuristic(Policy):
     """Completes partial solutions. It need not be sequentially consistent.
 
     As a policy it keeps to the solution that it makes from the start, so that an episode costs what
     the heuristic does. Off that path it takes the first control of a new completion.
+
+    Args:
+        model: The problem whose solutions it completes.
     """
+
+    reads = Reads.EVERYTHING
 
     def __init__(self, model: DiscreteProblem) -> None:
         self.model = model
         self._from_start: dict[Hashable, Controls] = {}
 
     @abstractmethod
-    def complete(self, states: States) -> Plans: ...
+    def complete(self, states: States) -> Plans:
+        """The controls that remain from each state, padded with -1."""
 
-    def __call__(self, states: States) -> Controls:
+    def controls(self, states: States, noise: Floats) -> Controls:
         controls = np.array([self._on_own_path(state) for state in states], np.int64)
         if len(astray := np.flatnonzero(controls < 0)):
             controls[astray] = self.complete(states[astray])[:, 0].clip(0)
         return controls
-
-    def key(self, states: States) -> Keys:
-        return row_keys(states)
 
     def check_complete(self, done: Mask) -> None:
         if not done.all():
@@ -96,9 +107,7 @@ class Superheuristic(Heuristic):
 
     def complete(self, states: States) -> Plans:
         model = self.model
-        count = len(states)
-        plans = np.concatenate([member.complete(states) for member in self.members])
-        ends, costs, _ = model.play(np.concatenate([states] * len(self.members)), plans)
-        excess = model.violation(ends) if isinstance(model, Constrained) else np.zeros(len(ends))
-        best = np.lexsort((costs.reshape(-1, count), excess.reshape(-1, count)), axis=0)[0]
-        return plans[best * count + np.arange(count)]
+        plans = [member.complete(states) for member in self.members]
+        played = (model.play(states, each) for each in plans)
+        _, best = least_of([Costs(costs, model.violation(ends)) for ends, costs, _ in played])
+        return np.stack(plans)[best, np.arange(len(states))]

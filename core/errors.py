@@ -16,6 +16,10 @@ class InfeasibleError(InputError):
     """No plan or solution that keeps every constraint was found."""
 
 
+class OverBudgetError(TooLargeError):
+    """Exact expectations that `auto` chose have turned out to be out of reach."""
+
+
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     """The valid name that `name` is most likely a misspelling of."""
     by_lower_case = {each.lower(): each for each in valid}

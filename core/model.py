@@ -1,19 +1,44 @@
 """The model contract: x' = f(x, u, w) with a cost, for a whole batch of states at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, final, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
 
 from . import checks
-from .batches import row_keys
-from .spaces import as_control, mask_shape, parse_numbers
-from .types import Array, Controls, Disturbances, Floats, Ints, Keys, Mask, Policy, States, Value
-from .vetting import vetted_policy, vetted_value
+from .controls import ContinuousControls, ControlSet, control_set_of
+from .errors import InputError
+from .numerics.jit import kernel
+from .policy import FunctionPolicy, FunctionValue, Policy, RandomPolicy, Reads
+from .types import (
+    Array,
+    Controls,
+    Disturbances,
+    Floats,
+    Ints,
+    Key,
+    Keys,
+    Mask,
+    States,
+    Streams,
+    Value,
+)
+
+T = TypeVar("T")
 
 NEGLIGIBLE = 1e-9  # discounted play stops once the weight of its costs is below this
+CHUNK_ROWS = 2**16
+CHUNK_BYTES = 2**24
+
+CompiledSimulation: TypeAlias = Callable[[States, Controls, Streams, int], tuple[Floats, int]]
+"""Applies each control and then follows a policy, on each stream, for at most so many stages.
+
+Returns the costs, (batch, streams), and how many simulations had not ended. They must equal those
+of stepping the model on the numbers that `noise.draw` gives. Several threads may call it at once.
+"""
 
 
 class Model(ABC):
@@ -21,6 +46,9 @@ class Model(ABC):
 
     A model holds no random generator and no episode state, and never changes its arguments.
     A state is one row of an array, so cloning the simulator is copying that row.
+
+    A subclass sets the two spaces and writes `initial` and `step`. Every other method is optional,
+    and `has` tells a planner which of them the model has written.
     """
 
     control_space: spaces.Space[Any]
@@ -28,23 +56,23 @@ class Model(ABC):
     observation_space: spaces.Space[Any]
     noise_size: int = 0
     """How many uniform numbers `disturbance` takes for one state; 0 if nothing is random."""
+    branching: int = 16
+    """Roughly the most outcomes that one control has. It sizes the chunks of work."""
     discount: float = 1.0
     max_stages: int = 1000
     """A simulation that has not ended by now is stopped, and the decision says so."""
-    policies: Mapping[str, Policy] = {}
+    policies: Mapping[str, Policy | Callable[..., Any]] = {}
     """Base policies by name. The first is the default."""
     values: Mapping[str, Value] = {}
     """Approximations of the cost-to-go by name, for use as terminal values."""
-    shortlist: int | None = None
-    """How many controls rollout compares by default; None for all."""
-    wide_dtype: type | None = None
-    """The type in which users' functions get states whose own would overflow in arithmetic."""
     privileged = False
     """Whether a state may hold more than the observations reveal, as a copied simulator's does."""
 
+    # The rules of the problem.
+
     @abstractmethod
     def initial(self, rng: np.random.Generator, count: int) -> States:
-        """Draw starting states."""
+        """Draw `count` starting states."""
 
     @abstractmethod
     def step(
@@ -58,15 +86,52 @@ class Model(ABC):
 
     def legal(self, states: States) -> Mask:
         """Which controls each state allows: (batch, controls) or (batch, components, choices)."""
-        shape = mask_shape(self.control_space)
-        counts = np.reshape(getattr(self.control_space, "nvec", shape), (*shape[:-1], 1))
-        return np.repeat((np.arange(shape[-1]) < counts)[None], len(states), axis=0)
+        return self.control_set.listed().choices[None].repeat(len(states), axis=0)
+
+    def violation(self, states: States) -> Floats:
+        """How far each state lies outside the constraints; 0 inside."""
+        return np.zeros(len(states))
+
+    def stage_violation(self, states: States, after: States) -> Floats:
+        """What a stage adds to a trajectory's violation."""
+        return self.violation(after)
+
+    # What lets planners do better than sampling.
+
+    def outcomes(self, states: States, controls: Controls) -> "Outcomes":
+        """Every disturbance that can occur, so that expectations can be exact."""
+        raise InputError(f"{type(self).__name__} does not list its outcomes.")
+
+    def starts(self) -> tuple[States, Floats]:
+        """Every starting state, and its probability."""
+        raise InputError(f"{type(self).__name__} does not list its starts.")
+
+    def nominal(self, states: States, controls: Controls) -> Disturbances:
+        """A typical disturbance, for certainty equivalence."""
+        raise InputError(f"{type(self).__name__} has no nominal disturbance.")
 
     def key(self, states: States) -> Keys:
         """A hashable key for each state. States with equal keys merge in memos and tables."""
         return row_keys(states)
 
+    def sufficient_statistic(self, states: States) -> Keys:
+        """Coarser keys, such that states with equal ones have the same optimal Q-factors."""
+        return self.key(states)
+
+    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
+        """The simulator's whole loop as one kernel, if the model has one for this policy."""
+        return None
+
+    def control_scale(self) -> Floats:
+        """How far a search over a continuous control should reach at first, along each axis."""
+        assert isinstance(self.control_set, ContinuousControls)
+        half = (self.control_set.high - self.control_set.low) / 2
+        return np.where(half < 1e5, half, 1.0)
+
+    # What agents and people see.
+
     def observe(self, states: States) -> Array:
+        """The observation of each state."""
         return states.copy()
 
     def state_of(self, observations: Array) -> States:
@@ -77,39 +142,88 @@ class Model(ABC):
         """Where observations are too noisy for `state_of`: an estimator for one episode."""
         return None
 
-    def control_scale(self) -> Floats:
-        """How far a search over a continuous control should reach at first, along each axis."""
-        assert isinstance(self.control_space, spaces.Box)
-        half = (self.control_space.high.astype(float) - self.control_space.low) / 2
-        return np.where(half < 1e5, half, 1.0)
-
     def parse_control(self, control: object) -> Array:
         """One control, from a member of the control space or from what a person would type."""
-        numbers = parse_numbers(control) if isinstance(control, str) else control
-        return as_control(self.control_space, numbers)
+        return self.control_set.parse(control)
 
     def describe(self, control: Any) -> str:
         """One control in words."""
-        return str(control)
+        return self.control_set.describe(control)
 
-    def policy(self, policy: str | Policy) -> Policy:
-        """The batch policy that a name or a function stands for."""
-        if not callable(policy):
-            policy = self.policies[checks.choice("base policy", policy, self.policies)]
-        return vetted_policy(policy, self.control_space, self.wide_dtype)
+    def on_batches(
+        self, function: Callable[..., Any], convert: Callable[[Any], Any]
+    ) -> Callable[[States], Any]:
+        """A user's policy or value as a function of a batch, which by default it is already.
 
-    def value(self, value: str | Value) -> Value:
-        """The batch value function that a name or a function stands for."""
-        if not callable(value):
-            value = self.values[checks.choice("terminal value", value, self.values)]
-        return vetted_value(value, self.wide_dtype)
+        A model whose users write for one state at a time applies `convert` to each result.
+        """
+        return function
+
+    # What planners ask.
+
+    @cached_property
+    def control_set(self) -> ControlSet:
+        """The controls, with the means to list, sample and check them."""
+        return control_set_of(self.control_space)
+
+    @property
+    def unwrapped(self) -> "Model":
+        """The model inside all wrappers that keep its states."""
+        return self
+
+    def has(self, ability: str) -> bool:
+        """Whether the model has its own form of an optional method, such as `outcomes`."""
+        member = getattr(self, ability)
+        return callable(member) and getattr(member, "__func__", None) is not getattr(Model, ability)
+
+    def as_a(self, kind: type[T] | Any) -> T | None:
+        """This problem as a special kind, such as a linear-quadratic one; None if it is not."""
+        return self if isinstance(self, kind) else None
+
+    @final
+    def policy(self, given: Any = None) -> Policy:
+        """The policy that a name, a function or an agent stands for.
+
+        None is the first of `policies`, or `random` if there are none.
+        """
+        if given is None:
+            given = next(iter(self.policies), "random")
+        if hasattr(given, "as_policy"):
+            return given.as_policy()
+        if not callable(given):
+            if str(given).lower() == "random" and given not in self.policies:
+                return RandomPolicy(self.control_set, self.legal)
+            return self.policy(self.policies[checks.choice("base policy", given, self.policies)])
+        if isinstance(given, Policy):
+            return given
+        function = self.on_batches(given, self.control_set.encode)
+        return FunctionPolicy(function, self.control_set, getattr(given, "best", None))
+
+    @final
+    def value(self, given: str | Callable[..., Any]) -> Value:
+        """The terminal value that a name or a function stands for."""
+        if not callable(given):
+            given = self.values[checks.choice("terminal value", given, self.values)]
+        return FunctionValue(self.on_batches(given, float))
+
+    @final
+    def key_for(self, reads: Reads = Reads.KEY) -> Key:
+        """The key under which states may merge while a policy that reads so much is followed."""
+        if reads == Reads.STATISTIC and self.has("sufficient_statistic"):
+            return self.sufficient_statistic
+        return self.key if reads != Reads.EVERYTHING and self.has("key") else row_keys
 
 
-class Observer(Protocol):
-    """Estimates the state from an episode's observations, and from nothing else."""
+class FiniteModel(Model):
+    """A model that lists its starts and its disturbances."""
 
-    def see(self, observation: Array) -> States:
-        """Take in the next observation. Returns the estimate, as a batch of one state."""
+    @abstractmethod
+    def outcomes(self, states: States, controls: Controls) -> "Outcomes":
+        """Every disturbance that can occur, with its probability."""
+
+    @abstractmethod
+    def starts(self) -> tuple[States, Floats]:
+        """Every starting state, and its probability."""
 
 
 class Outcomes(NamedTuple):
@@ -121,18 +235,11 @@ class Outcomes(NamedTuple):
     probabilities: Floats
 
 
-class FiniteModel(Model):
-    """A model that lists its disturbances, so that expectations can be exact."""
+class Observer(Protocol):
+    """Estimates the state from an episode's observations, and from nothing else."""
 
-    branching: int = 16
-    """Roughly the most outcomes that one control has. It sizes the chunks of work."""
-
-    @abstractmethod
-    def outcomes(self, states: States, controls: Controls) -> Outcomes: ...
-
-    @abstractmethod
-    def starts(self) -> tuple[States, Floats]:
-        """Every starting state, and its probability."""
+    def see(self, observation: Array) -> States:
+        """Take in the next observation. Returns the estimate, as a batch of one state."""
 
 
 @runtime_checkable
@@ -143,24 +250,65 @@ class Derived(Protocol):
         """Whether this is the model of that environment, wrappers and time limit included."""
 
 
-@runtime_checkable
-class HasNominal(Protocol):
-    """A model with a typical disturbance, for certainty equivalence."""
+class Anything(spaces.Space[Any]):
+    """The observation space of a problem whose observations are its own Python objects."""
 
-    def nominal(self, states: States, controls: Controls) -> Disturbances: ...
+    def contains(self, x: Any) -> bool:
+        return True
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Anything)
 
-@runtime_checkable
-class Constrained(Protocol):
-    """A model whose states should stay within limits that its costs do not enforce."""
-
-    def violation(self, states: States) -> Floats:
-        """How far each state lies outside; 0 inside."""
+    def __repr__(self) -> str:
+        return "Anything()"
 
 
-@runtime_checkable
-class Summarised(Protocol):
-    """A model whose states hold more than an optimal policy needs."""
+def row_keys(rows: Array) -> Keys:
+    """The bytes of each row."""
+    flat = np.ascontiguousarray(rows).reshape(len(rows), rows[:1].size)
+    return flat.view(f"V{flat.shape[1] * flat.itemsize}").ravel().tolist() if len(rows) else []
 
-    def sufficient_statistic(self, states: States) -> Keys:
-        """States with equal keys have the same optimal Q-factors."""
+
+def chunk_rows(batch: Array) -> int:
+    """How many rows like this batch's to work on at a time, so that memory stays bounded."""
+    return max(1, min(CHUNK_ROWS, CHUNK_BYTES * len(batch) // max(1, batch.nbytes)))
+
+
+def chunks(batch: Array, growth: int = 1) -> Iterator[slice]:
+    """Cut up a batch of which each row will grow into `growth` rows."""
+    size = max(1, chunk_rows(batch) // growth)
+    return (slice(first, first + size) for first in range(0, len(batch), size))
+
+
+def as_observations(space: spaces.Space[Any], observations: Any) -> Array:
+    """A sequence of observations as one batch, if they are in the space."""
+    if space.shape is None:
+        return np.fromiter(observations, object, len(observations))
+    batch = np.asarray(observations)
+    if batch.dtype.kind not in "biuf" or batch.shape[1:] != space.shape:
+        raise InputError(
+            f"Expected an observation of numbers with shape {space.shape}, not "
+            f"{batch.dtype} with shape {batch.shape[1:]}. Agents need the environment's own "
+            "observation, not a raw or wrapped one."
+        )
+    if isinstance(space, spaces.Box) and not _all_within(batch, space):
+        raise InputError(
+            "The observation is NaN or outside the observation space. Agents need the "
+            "environment's own observation, not a raw or wrapped one."
+        )
+    return batch.astype(space.dtype, copy=False)
+
+
+def _all_within(batch: Array, space: spaces.Box) -> bool:
+    if batch.ndim == 2 and batch.dtype == space.dtype and batch.itemsize >= 4:
+        return _rows_within(batch, space.low, space.high)
+    return bool(((space.low <= batch) & (batch <= space.high)).all())
+
+
+@kernel
+def _rows_within(batch: Array, low: Array, high: Array) -> bool:
+    within = True
+    for k in range(len(batch)):
+        for i in range(len(low)):
+            within &= (low[i] <= batch[k, i]) & (batch[k, i] <= high[i])
+    return within

@@ -17,6 +17,6 @@ Controls: TypeAlias = Array
 Disturbances: TypeAlias = Array
 Keys: TypeAlias = Sequence[Hashable]
 
-Policy: TypeAlias = Callable[[States], Controls]
 Value: TypeAlias = Callable[[States], Floats]
+"""An approximation of the cost-to-go."""
 Key: TypeAlias = Callable[[States], Keys]

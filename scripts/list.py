@@ -20,7 +20,7 @@ def list_all() -> None:
     announce_compiling()
     console = Console(markup=False, highlight=False)
 
-    def entry(name: str, maker: type, facts: dict[str, str]) -> None:
+    def entry(name: str, maker: object, facts: dict[str, str]) -> None:
         grid = Table.grid(padding=(0, 2))
         for label, fact in facts.items():
             grid.add_row(f"  {label}", fact or "none")
@@ -40,7 +40,11 @@ def list_all() -> None:
         entry(name, type(env.unwrapped), facts)
     console.print("\nAGENTS (set options with -a NAME:KEY=VALUE,KEY=VALUE)")
     for name in AGENTS:
-        entry(name, agent_class(name), {"options": _signature(checks.keywords(agent_class(name)))})
+        entry(
+            name,
+            agent_class(name),
+            {"options": _signature(checks.keywords(agent_class(name)) | {"opener": None})},
+        )
 
 
 def _signature(options: dict[str, Any]) -> str:

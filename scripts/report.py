@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rollahead import Agent, BaseAgent, InputError, Model, Result, __version__
+from rollahead import Agent, BaseAgent, InputError, Model, Result, WithOpener, __version__
 from rollahead.core.evaluation.evaluate import exact_form
 from rollahead.core.model import Derived
 
@@ -48,7 +48,10 @@ def as_json(env: str, options: dict[str, Any], seed: int, rows: Sequence[Row]) -
 def find_baseline(specs: Sequence[str], agents: Sequence[Agent], usual: str) -> int | None:
     """The first agent that follows a base policy, or that is the environment's usual baseline."""
     for index, (spec, agent) in enumerate(zip(specs, agents, strict=True)):
-        if type(agent) is BaseAgent or spec.partition(":")[0].lower() == usual:
+        if (
+            type(agent.agent if isinstance(agent, WithOpener) else agent) is BaseAgent
+            or spec.partition(":")[0].lower() == usual
+        ):
             return index
     return None
 
@@ -83,7 +86,7 @@ def print_table(
     method = f"{episodes:,} paired episodes, seed {seed}, ± 95% intervals" if episodes else "exact"
     console.print(f"{env}: {method}\n")
     console.print(table)
-    if derived := isinstance(model, Derived):
+    if derived := model is not None and model.as_a(Derived) is not None:
         console.print("A cost is minus the return.")
     if model is not None and model.privileged and any(row.privileged for row in rows):
         console.print("Privileged agents planned on a copied simulator, and saw its full state.")

@@ -68,7 +68,7 @@ def solve(
 
 def _heuristics(env: Any, agent: "Agent", spec: str, seed: int) -> tuple[str, list["Agent"]]:
     """What the agent builds on, or else the environment's usual baseline, and its name."""
-    from rollahead import Agent, BaseAgent, make_agent
+    from rollahead import BaseAgent, make_agent
     from rollahead.environments import line_up_of
     from rollahead.specs import parse_agent
 
@@ -77,7 +77,7 @@ def _heuristics(env: Any, agent: "Agent", spec: str, seed: int) -> tuple[str, li
     if bases[0] is None:
         usual = line_up_of(env)[0][0]
         return default if usual == "base" else usual, [make_agent(usual, env, seed)]
-    agents = [x if isinstance(x, Agent) else BaseAgent(agent.model, x, seed=seed) for x in bases]
+    agents = [getattr(x, "agent", None) or BaseAgent(agent.model, x, seed=seed) for x in bases]
     return str(parse_agent(spec)[1].get("base") or default), agents
 
 

@@ -4,8 +4,9 @@ import itertools
 from typing import ClassVar
 
 import numpy as np
+from gymnasium import spaces
 
-from rollahead import ArrayModel
+from rollahead import ArrayModel, FiniteModel, Outcomes
 
 
 class Scheduling:
@@ -88,3 +89,38 @@ def brute_force(weights, costs):
     """The least cost of each state, over every stationary policy."""
     policies = itertools.product(range(costs.shape[1]), repeat=len(costs))
     return np.min([policy_costs(weights, costs, list(each)) for each in policies], axis=0)
+
+
+class LostSales(FiniteModel):
+    """Zipkin's inventory. A state is the stock and the orders on their way, and w is the demand."""
+
+    noise_size = 1
+
+    def __init__(self, lead_time, demand, discount, most=22, penalty=4):
+        self.lead_time, self.discount, self.most, self.penalty = lead_time, discount, most, penalty
+        self.demand, self.branching = demand / demand.sum(), len(demand)
+        self.control_space = spaces.Discrete(most + 1)
+        self.observation_space = spaces.Box(0, most, (lead_time,), np.int64)
+        self.policies = {"base-stock": lambda states: (most - 4 - states.sum(axis=1)).clip(0)}
+
+    def initial(self, rng, count):
+        return np.zeros((count, self.lead_time), np.int64)
+
+    def starts(self):
+        return self.initial(None, 1), np.ones(1)
+
+    def legal(self, states):
+        return np.arange(self.most + 1) <= self.most - states.sum(axis=1, keepdims=True)
+
+    def disturbance(self, states, orders, noise):
+        return np.searchsorted(self.demand.cumsum()[:-1], noise[:, 0])
+
+    def outcomes(self, states, orders):
+        rows, w = np.divmod(np.arange(len(states) * self.branching), self.branching)
+        return Outcomes(rows, w, self.demand[w])
+
+    def step(self, states, orders, demands):
+        left = states[:, 0] - demands
+        after = np.column_stack([states[:, 1:], orders])
+        after[:, 0] += left.clip(0)
+        return after, np.maximum(left, -self.penalty * left), np.zeros(len(states), bool)

@@ -8,11 +8,11 @@ import numpy as np
 from ...core import checks
 from ...core.agent import Agent, Decision
 from ...core.errors import InputError
-from ...core.model import Model
+from ...core.model import Model, as_observations
 from ...core.problems.plants import Belief, regulate, uncertain_plant
-from ...core.spaces import as_observations
 from ...core.types import Array, Controls
 from ..rollout import Rollout
+from ..rollout.rollout import RolloutAgent
 
 
 class Pid(Agent):
@@ -20,6 +20,11 @@ class Pid(Agent):
 
     The integral starts at a typical plant's steady control. It stands still while the control is
     saturated, so it does not wind up. Gains that are not given are the problem's own tuning.
+
+    Args:
+        model: A plant with unknown parameters, such as `CruiseControl`.
+        kp, ki, kd: The proportional, integral and derivative gains.
+        seed: Has no effect, as nothing is random.
     """
 
     def __init__(
@@ -48,7 +53,7 @@ class Pid(Agent):
             self._last = x
         error, change = target - x, x - self._last  # of x, so that a new target gives no kick
         control = self.kp * error + self.integral + self.ki * error - self.kd * change
-        action = self._action([control])
+        action = self.as_action([control])
         if abs(action[0] - control) < 1e-6:
             self.integral += self.ki * error
         self._last = x
@@ -57,25 +62,32 @@ class Pid(Agent):
 
 
 class AdaptiveLqr(Agent):
-    """Identify, then re-optimise: the LQR control for the estimated plant, taken as certain."""
+    """Identify, then re-optimise: the LQR control for the estimated plant, taken as certain.
+
+    Args:
+        model: A plant with unknown parameters, such as `CruiseControl`.
+        seed: Has no effect, as nothing is random.
+    """
 
     def __init__(self, model: Model, *, seed: int = 0) -> None:
         super().__init__(model, seed)
         self.plant = uncertain_plant(model, "adaptive-lqr")
 
     def decide(self, observation: Any) -> Decision:
-        estimate = self.plant.plants(self._perceive(observation))
-        return Decision(self._action(regulate(estimate, self.plant.control_weight)[0]))
+        estimate = self.plant.plants(self.perceive(observation))
+        return Decision(self.as_action(regulate(estimate, self.plant.control_weight)[0]))
 
 
 class AdaptiveRollout(Agent):
     """Replan by rollout: a fixed robust base policy, rolled out on the estimated plant.
 
     Args:
+        model: A plant with unknown parameters, such as `CruiseControl`.
         gain: The base policy's. By default the problem's robust one.
         horizon: How many stages the base policy plays.
         refresh: Every this many stages, re-optimise the gain for the estimate. By default never.
             If the plant then changes so that this gain is unstable, the robust one returns.
+        seed: Has no effect, as nothing is random.
     """
 
     def __init__(
@@ -103,8 +115,8 @@ class AdaptiveRollout(Agent):
         self._gain = self.gain
 
     def decide(self, observation: Any) -> Decision:
-        estimate = self._perceive(observation)
-        seed = self._next_seed()
+        estimate = self.perceive(observation)
+        seed = self.next_seed()
         if self.refresh:
             plant = self.plant.plants(estimate)
             if self._stage % self.refresh == 0:
@@ -114,7 +126,7 @@ class AdaptiveRollout(Agent):
                 self._rollout = self._robust
         return self._rollout.explain(estimate, seed)
 
-    def _over(self, gain: float) -> Rollout:
+    def _over(self, gain: float) -> RolloutAgent:
         base = uncertain_plant(self._frozen, "adaptive-rollout").feedback(gain)
         return Rollout(self._frozen, base, horizon=self.horizon)
 
@@ -124,6 +136,10 @@ class BeliefLookahead(Agent):
 
     Plant i's Q-factor is hᵢ(u - uᵢ)² plus a constant, where uᵢ is its LQR control. So the mean
     Q-factor is least at Σ pᵢhᵢuᵢ / Σ pᵢhᵢ, which leans towards the plants that punish errors most.
+
+    Args:
+        model: A plant with unknown parameters, such as `CruiseControl`.
+        seed: Has no effect, as nothing is random.
     """
 
     def __init__(self, model: Model, *, seed: int = 0) -> None:
@@ -131,15 +147,20 @@ class BeliefLookahead(Agent):
         self.plant = uncertain_plant(model, "belief-lookahead")
 
     def decide(self, observation: Any) -> Decision:
-        self._perceive(observation)
+        self.perceive(observation)
         plants, probabilities = cast(Belief, self.observer).hypotheses()
         controls, _, curvatures = regulate(plants, self.plant.control_weight)
         weights = probabilities * curvatures
-        return Decision(self._action([weights @ controls / weights.sum()]))
+        return Decision(self.as_action([weights @ controls / weights.sum()]))
 
 
 class Oracle(Agent):
-    """Privileged: the LQR control on the measured speed, told the true a and b. A yardstick."""
+    """Privileged: the LQR control on the measured speed, told the true a and b. A yardstick.
+
+    Args:
+        model: A plant with unknown parameters, such as `CruiseControl`.
+        seed: Has no effect, as nothing is random.
+    """
 
     privileged = True
 
@@ -160,7 +181,7 @@ class Oracle(Agent):
                 "observation is another's. Call agent.attach(env) first."
             )
         plants = self.plant.plants(truth)._replace(x=self.plant.typical(seen[0]).x)
-        return Decision(self._action(regulate(plants, self.plant.control_weight)[0]))
+        return Decision(self.as_action(regulate(plants, self.plant.control_weight)[0]))
 
     def act_batch(self, observations: Array, episode_start: Array) -> Controls:
         return np.array([self.act(observation) for observation in observations])

@@ -36,6 +36,9 @@ def invariant_set(model: Model) -> Polytope:
     From each of its points, some admissible control leads into it again (noise aside). The
     iteration Ω ← Ω ∩ Pre(Ω) gives the largest set if it stops. If it only converges, no iterate is
     invariant; then it is run again, aiming at a set that is smaller by a margin, and that stops.
+
+    Args:
+        model: A linear-quadratic problem.
     """
     problem = linear_problem(model, "An invariant set")
     low = problem.state_min

@@ -11,7 +11,6 @@ from ...core.errors import InfeasibleError, InputError
 from ...core.io import matrices
 from ...core.model import Model
 from ...core.numerics.jit import kernel
-from ...core.policy import resolve
 from ...core.problems.linear import LinearPolicy, linear_problem
 from ...core.types import Array, Controls, Floats, States
 from .condensing import Ending
@@ -25,12 +24,14 @@ class Mpc(PolicyAgent):
     """Plans `lookahead` stages within the bounds, applies the first control, and plans again.
 
     Args:
+        model: A linear-quadratic problem.
         terminal: What follows the lookahead. `riccati`: the unconstrained infinite-horizon cost.
             `cost`: the problem's `Q_terminal`. `origin`: the state must be at rest on the target.
             `set`: it must lie in the invariant set, and pays the Riccati cost. `rollout`: `base`
             plays `horizon` more stages within the bounds, and then pays `Q_terminal`. `none`.
         on_infeasible: If no plan keeps every constraint, `minimize` the violation and flag the
             decision, or `raise`.
+        seed: Has no effect, as nothing is random.
     """
 
     def __init__(
@@ -80,7 +81,7 @@ class Mpc(PolicyAgent):
         if planner is not self._planner:
             notes.append("the plan outgrew floating point, so the lookahead was shortened")
         return Plan(
-            self._action(controls[0]),
+            self.as_action(controls[0]),
             notes=tuple(notes),
             control=controls[0].copy(),
             planned_controls=controls,
@@ -151,7 +152,7 @@ class Mpc(PolicyAgent):
                 region = invariant_set(self.model)
                 return Ending(riccati.solve(), facets=(region.normals, region.offsets))
             case "rollout":
-                if not isinstance(policy := resolve(self.model, base), LinearPolicy):
+                if not isinstance(policy := self.model.policy(base), LinearPolicy):
                     raise InputError("terminal=rollout needs a linear base policy, such as lqr.")
                 stages = checks.integer("horizon", 20 if horizon is None else horizon, 0, 10_000)
                 return Ending(problem.Q_terminal, tail=(policy.gain[:, :-1],) * stages)

@@ -13,6 +13,10 @@ class LinearOptimal(PolicyAgent):
     """The finite-horizon Riccati recursion; LQG where measurements are noisy.
 
     It is optimal only while no bound is reached, so it refuses a state from which one would be.
+
+    Args:
+        model: A linear-quadratic problem.
+        seed: Has no effect, as nothing is random.
     """
 
     def __init__(self, model: Model, *, seed: int = 0) -> None:
@@ -39,7 +43,7 @@ class LinearOptimal(PolicyAgent):
 
     def explain(self, states: States, seed: int) -> Decision:
         control, cost = self._solve(states[0])
-        return Decision(self._action(control), None, control[None], np.array([cost]), np.zeros(1))
+        return Decision(self.as_action(control), None, control[None], np.array([cost]), np.zeros(1))
 
     def _solve(self, state: Floats) -> tuple[Floats, float]:
         problem = self.problem

@@ -4,10 +4,11 @@ import numpy as np
 
 from ...core import checks
 from ...core.agent import Decision, PolicyAgent
-from ...core.model import Model, Summarised
+from ...core.model import Model
+from ...core.policy import Reads, batched
 from ...core.types import Controls, Floats, States
 from .backward import backward_dp
-from .iteration import TOLERANCE, optimistic_policy_iteration, policy_iteration, value_iteration
+from .iteration import optimistic_policy_iteration, policy_iteration, value_iteration
 from .solution import Solution
 from .table import Table
 from .tabulation import MAX_TRANSITIONS, Tabulator, first_states
@@ -27,12 +28,14 @@ class Optimal(PolicyAgent):
     The problem is solved at the first decision, and again if a state outside the table turns up.
 
     Args:
+        model: A problem that lists its outcomes.
         method: `backward`, `value-iteration`, `policy-iteration`, `optimistic-policy-iteration`,
             or `auto`, which is the first where no state can recur and otherwise the last.
-        tolerance: The most by which a cost-to-go may miss the optimum.
+        tolerance: The most by which a cost-to-go may miss the optimum. By default, 1e-10 of a
+            typical stage cost.
         max_states: With `max_transitions`, the size past which the problem is refused. By default
             5,000,000, and fewer if states are wide or are Python objects.
-        opener: A fixed first control.
+        seed: Has no effect, as nothing is random.
     """
 
     def __init__(
@@ -40,29 +43,31 @@ class Optimal(PolicyAgent):
         model: Model,
         method: str = "auto",
         *,
-        tolerance: float = TOLERANCE,
+        tolerance: float | None = None,
         max_states: int | None = None,
         max_transitions: int = MAX_TRANSITIONS,
-        opener: object = None,
         seed: int = 0,
     ) -> None:
-        super().__init__(model, seed, opener)
+        super().__init__(model, seed)
         self.method = checks.choice("method", method, METHODS)
-        self.tolerance = checks.number("tolerance", tolerance, 1e-14)
-        key = model.sufficient_statistic if isinstance(model, Summarised) else None
-        self._tabulator = Tabulator(model, max_states, max_transitions, key)
+        self.tolerance = (
+            None if tolerance is None else checks.number("tolerance", tolerance, 1e-300)
+        )
+        self._tabulator = Tabulator(model, max_states, max_transitions, Reads.STATISTIC)
         self._tabulator.include(first_states(self._tabulator.model))
         self._tabulator.advance(TRIAL_ROUNDS)
-        self._solution: Solution | None = None
+        self._solved: tuple[Table, Solution] | None = None
 
     def solution(self, states: States | None = None) -> Solution:
         """The solution over all that can be reached from the model's starts and these states."""
         if states is not None:
             self._tabulator.include(states)
-        if self._solution is None or len(self._solution.table) < len(self._tabulator.state_index):
-            self._solution = solve(self._tabulator.table(), self.method, self.tolerance)
-        return self._solution
+        table = self._tabulator.table()
+        if self._solved is None or self._solved[0] is not table:
+            self._solved = table, solve(table, self.method, self.tolerance)
+        return self._solved[1]
 
+    @batched
     def cost_to_go(self, states: States) -> Floats:
         """J*, as a `Value`."""
         return self.solution(states).cost_to_go(states)
@@ -70,20 +75,27 @@ class Optimal(PolicyAgent):
     def choose(self, states: States, seed: int) -> Controls:
         return self.solution(states).policy(states)
 
-    def explain(self, states: States, seed: int) -> Decision:
-        solution = self.solution(states)
-        q_factors = solution.q_factors(states)[0]
+    def explain(self, state: States, seed: int) -> Decision:
+        solution = self.solution(state)
+        q_factors = solution.q_factors(state)[0]
         possible = np.isfinite(q_factors)
+        notes = [] if possible.any() else ["every policy has an infinite cost from here"]
+        violation = 0.0
+        if solution.violations is not None:
+            violation = solution.violations[solution.table.numbers(state)[0]]
+            notes += ["every control may violate the constraints"] * bool(violation)
+        count = np.count_nonzero(possible)
         return Decision(
-            action=self._action(solution.policy(states)[0]),
+            action=self.as_action(solution.policy(state)[0]),
             controls=solution.table.controls[possible],
             q_factors=q_factors[possible],
-            std_errors=np.zeros(possible.sum()),
-            notes=() if possible.any() else ("every policy has an infinite cost from here",),
+            std_errors=np.zeros(count),
+            notes=tuple(notes),
+            violations=np.full(count, violation),
         )
 
 
-def solve(table: Table, method: str = "auto", tolerance: float = TOLERANCE) -> Solution:
+def solve(table: Table, method: str = "auto", tolerance: float | None = None) -> Solution:
     if method == "backward" or (method == "auto" and table.backward_order is not None):
         return backward_dp(table)
     return ITERATIONS.get(method, optimistic_policy_iteration)(table, tolerance=tolerance)

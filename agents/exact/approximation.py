@@ -5,25 +5,33 @@ from typing import Any
 
 import numpy as np
 
-from ...core.batches import chunks
-from ...core.controls import all_controls
 from ...core.errors import InputError, TooLargeError
-from ...core.model import Model
+from ...core.model import Model, chunks
 from ...core.numerics.expectations import Transitions
 from ...core.numerics.state_index import StateIndex, as_batch
 from ...core.types import Array, Floats, Ints, States
 from .agent import Optimal
 from .iteration import policy_iteration
 from .table import Block, Table
-from .tabulation import MAX_STATES, MAX_TRANSITIONS, expand_all, finite, tabulate
+from .tabulation import (
+    MAX_STATES,
+    MAX_TRANSITIONS,
+    expand_all,
+    finite,
+    tabulate,
+    without_violations,
+)
 
 
 class ProblemApproximation:
     """J̃(x) = the optimal cost of a simpler model, at the state that stands for x.
 
     Args:
+        simpler: A problem that is small enough for exact DP.
         project: Maps a batch of states to the simpler model's. By default they are the same.
     """
+
+    batched = True
 
     def __init__(self, simpler: Model, project: Callable[[States], Any] | None = None) -> None:
         self.optimal = Optimal(simpler)
@@ -39,11 +47,14 @@ class Aggregation:
     r(G) = the mean, over G's representatives x, of min over u of E[g + α r(group of x')].
 
     Args:
+        model: A problem that lists its outcomes.
         group: Maps a batch of states to a label for each: a number, a row of numbers, or any
             hashable value in an object array.
         representatives: States that stand for their groups; one that is listed twice counts twice.
             By default, all reachable states. A group with none gets the first state to reach it.
     """
+
+    batched = True
 
     def __init__(
         self, model: Model, group: Callable[[States], Any], representatives: States | None = None
@@ -72,7 +83,7 @@ class Aggregation:
 
     def _aggregate_problem(self, states: States) -> Table:
         """Groups come first. Each leads, at no cost, to a representative, which leads to groups."""
-        controls = all_controls(self.model)
+        controls = self.model.control_set.listed().all
         size = 0
         memberships: list[Ints] = []
         blocks: list[Block] = []
@@ -82,7 +93,8 @@ class Aggregation:
         while waiting:
             members = waiting.pop()
             memberships.append(self.groups.find(self._labels(members)))
-            for rows, choices, step in expand_all(self.model, members, controls):
+            for rows, choices, step in expand_all(self.model, members):
+                step = without_violations(step)
                 numbers, fresh = self.groups.add(self._labels(step.states))
                 blocks.append(Block.of(count + rows, choices, step._replace(states=numbers)))
                 waiting += [step.states[fresh]] if len(fresh) else []
@@ -97,7 +109,9 @@ class Aggregation:
         homes = np.concatenate(memberships)
         below = Block.join(blocks)
         shares = 1 / np.bincount(homes)[homes]
-        draws = Transitions(np.zeros(groups), homes, shares, groups + np.arange(count))
+        draws = Transitions(
+            np.zeros(groups), np.zeros(groups), homes, shares, groups + np.arange(count)
+        )
         above = Block.of(np.arange(groups), np.zeros(groups, int), draws)
         rows_of_both = Block.join([above, below._replace(owners=below.owners + groups)])
         return Table.of(self.model, self.groups, controls, rows_of_both)

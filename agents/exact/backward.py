@@ -7,6 +7,7 @@ from ...core.errors import InputError, TooLargeError
 from ...core.model import Model
 from ...core.types import Value
 from . import kernels
+from .iteration import safest
 from .solution import Solution
 from .table import Table
 from .tabulation import as_table
@@ -16,8 +17,12 @@ MAX_STORED_VALUES = 100_000_000
 
 
 def backward_dp(problem: Model | Table) -> Solution:
-    """J*(x) = min over u of E[g + α J*(x')], once for each state, where no state can recur."""
-    table = as_table(problem)
+    """J*(x) = min over u of E[g + α J*(x')], once for each state, where no state can recur.
+
+    Args:
+        problem: A model that lists its outcomes, or its table.
+    """
+    table, violations = safest(as_table(problem))
     if table.backward_order is None:
         raise InputError(
             "Backward DP needs a problem in which no state can recur, as when the state holds the "
@@ -26,15 +31,27 @@ def backward_dp(problem: Model | Table) -> Solution:
     values = np.full(len(table), np.inf)
     policy = table.firsts[:-1].copy()
     kernels.sweep(
-        table.firsts, table.costs, *table.transitions, table.backward_order, values, policy
+        table.firsts,
+        table.costs,
+        *table.transitions,
+        table.backward_order,
+        values,
+        policy,
+        table.typical_cost,
     )
-    return Solution(table, values, policy)
+    return Solution(table, values, policy, violations=violations)
 
 
 def finite_horizon_dp(
     problem: Model | Table, horizon: int, terminal: str | Value | None = None
 ) -> list[Solution]:
-    """J_k(x) = min over u of E[g + α J_{k+1}(x')], from J_N = `terminal`. Item k is stage k's."""
+    """J_k(x) = min over u of E[g + α J_{k+1}(x')], from J_N = `terminal`. Item k is stage k's.
+
+    Args:
+        problem: A model that lists its outcomes, or its table.
+        horizon: N, the number of stages.
+        terminal: A name from `model.values`, or a function; by default 0.
+    """
     horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
     table = as_table(problem)
     if horizon * len(table) > MAX_STORED_VALUES:
@@ -48,9 +65,17 @@ def finite_horizon_dp(
     if later.shape != (len(table),) or not (later > -np.inf).all():
         raise InputError("terminal must give one number for each state, and no NaN.")
     stages = []
+    violations = np.zeros(len(table)) if len(table.violations) else None
+    allowed = table
     for _ in range(horizon):
-        q = table.q_factors(later)
+        if violations is not None:
+            q = kernels.q_factors(table.violations, *table.transitions, violations)
+            allowed = table.only(table.least_rows(q))
+            violations = q[table.best_rows(q)]
+        q = allowed.q_factors(later)
         policy = table.best_rows(q)
-        stages.append(Solution(table, q[policy], policy, next_values=later))
+        stages.append(
+            Solution(allowed, q[policy], policy, next_values=later, violations=violations)
+        )
         later = stages[-1].values
     return stages[::-1]

@@ -1,18 +1,20 @@
 """The infinite-horizon methods: discounted, or undiscounted with a terminal state.
 
 Each returns values within `tolerance` of J*, or raises. None stops quietly at its cap.
+Under constraints, each finds the least cost among the policies that violate them least.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...core import checks
-from ...core.deliberation import check_time
+from ...core.agent import check_time
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.numerics.markov_chain import total_costs
-from ...core.types import Floats, Ints, Policy
+from ...core.numerics.markov_chain import solve_by_krylov, total_costs
+from ...core.types import Floats, Ints
 from . import kernels
 from .proper import start_from_above
 from .secant import Secant
@@ -20,22 +22,32 @@ from .solution import Solution
 from .table import Table
 from .tabulation import as_table
 
-TOLERANCE = 1e-8
+TOLERANCE = 1e-10  # of a typical stage cost
 MAX_ITERATIONS = 100_000
 PATIENCE = 128
+SLOW = 0.9  # an iteration that leaves more than this share of the last one's change is slow
+ROUNDING_ONLY = 1e-300
 
 
 def value_iteration(
-    problem: Model | Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
+    problem: Model | Table, *, tolerance: float | None = None, max_iterations: int = MAX_ITERATIONS
 ) -> Solution:
-    """J ← TJ, in the Gauss-Seidel form: each state sees the newest values of the others."""
-    iterations = _checked(tolerance, max_iterations)
-    table = as_table(problem)
+    """J ← TJ, in the Gauss-Seidel form: each state sees the newest values of the others.
+
+    Args:
+        problem: A model that lists its outcomes, or its table.
+        tolerance: The most by which a cost-to-go may miss the optimum. By default, 1e-10 of a
+            typical stage cost.
+        max_iterations: It raises `InputError` if these do not reach the tolerance.
+    """
+    iterations = _numbered(max_iterations)
+    table, violations = safest(as_table(problem))
+    tolerance = _absolute(tolerance, table)
     iterate = _Iterate(table)
     for iteration in iterations:
         change = iterate.minimise()
         if solution := iterate.finish(change, tolerance, iteration):
-            return solution
+            return replace(solution, violations=violations)
         if table.discount == 1 and _overdue(iteration):
             table.evaluate(iterate.policy)  # raises if the values fall because of an endless gain
     raise _unfinished("Value iteration", tolerance, iterations)
@@ -45,19 +57,41 @@ def optimistic_policy_iteration(
     problem: Model | Table,
     *,
     sweeps: int = 20,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Solution:
-    """Improve the policy, then evaluate it only roughly: J ← T_μ J, `sweeps` times."""
+    """Improve the policy, then evaluate it only roughly: J ← T_μ J, `sweeps` times.
+
+    Args:
+        problem: A model that lists its outcomes, or its table.
+        sweeps: How many for each improvement.
+        tolerance: The most by which a cost-to-go may miss the optimum. By default, 1e-10 of a
+            typical stage cost.
+        max_iterations: It raises `InputError` if these do not reach the tolerance.
+    """
     sweeps = checks.integer("sweeps", sweeps, 1)
-    iterations = _checked(tolerance, max_iterations)
-    table = as_table(problem)
+    iterations = _numbered(max_iterations)
+    table, violations = safest(as_table(problem))
+    tolerance = _absolute(tolerance, table)
     iterate = _Iterate(table)
     secant = Secant(iterate.values, table.discount ** (sweeps + 1))
+    # With a discount near 1 sweeps may crawl. Then J_μ is solved for, as long as that is quick.
+    near_one = SLOW < table.discount ** (sweeps + 1) < 1
+    mixes = True
+    last_change = np.inf
     for iteration in iterations:
         change = iterate.minimise()
         if solution := iterate.finish(change, tolerance, iteration):
-            return solution
+            return replace(solution, violations=violations)
+        crawls = near_one and change > SLOW * last_change
+        last_change = change
+        if crawls and iterate.has_settled():
+            return replace(iterate.conclude(tolerance, iteration), violations=violations)
+        if crawls and mixes:
+            mixes = iterate.solve()
+            if mixes:
+                last_change = 0.0  # so that it goes on solving
+                continue
         if _overdue(iteration):  # sweeps are too slow for this problem
             iterate.values = table.evaluate(iterate.policy)
         else:
@@ -68,20 +102,32 @@ def optimistic_policy_iteration(
 
 
 def policy_iteration(
-    problem: Model | Table, *, tolerance: float = TOLERANCE, max_iterations: int = MAX_ITERATIONS
+    problem: Model | Table, *, tolerance: float | None = None, max_iterations: int = MAX_ITERATIONS
 ) -> Solution:
-    """Evaluate the policy exactly, improve it by one-step lookahead, and repeat."""
-    iterations = _checked(tolerance, max_iterations)
-    table = as_table(problem)
-    return _improve(table, start_from_above(table)[1], tolerance, iterations)
+    """Evaluate the policy exactly, improve it by one-step lookahead, and repeat.
+
+    Args:
+        problem: A model that lists its outcomes, or its table.
+        tolerance: The most by which a cost-to-go may miss the optimum. By default, 1e-10 of a
+            typical stage cost.
+        max_iterations: It raises `InputError` if these do not reach the tolerance.
+    """
+    iterations = _numbered(max_iterations)
+    table, violations = safest(as_table(problem))
+    tolerance = _absolute(tolerance, table)
+    solution = _improve(table, start_from_above(table)[1], tolerance, iterations)
+    return replace(solution, violations=violations)
 
 
-def evaluate_policy(problem: Model | Table, policy: str | Policy) -> Solution:
-    """J_μ and the Q-factors of any policy, exactly."""
+def evaluate_policy(problem: Model | Table, policy: Any) -> Solution:
+    """J_μ and the Q-factors of any policy, exactly.
+
+    Args:
+        problem: A model that lists its outcomes, or its table.
+        policy: A name from `model.policies`, a function or an agent.
+    """
     table = as_table(problem)
-    controls = np.asarray(table.model.policy(policy)(table.states))
-    if controls.shape != (len(table), *table.controls.shape[1:]):
-        raise InputError(f"The policy must give one control for each state, not {controls.shape}.")
+    controls = table.model.policy(policy).exact()(table.states)
     differs = table.controls[table.choices] != controls[table.owners]
     differs = differs.reshape(len(differs), -1).any(axis=1)
     rows = table.best_rows(differs.astype(float))
@@ -90,7 +136,19 @@ def evaluate_policy(problem: Model | Table, policy: str | Policy) -> Solution:
         raise InputError(
             f"The policy's control {controls[state]} is not legal in state {table.states[state]}."
         )
-    return Solution(table, table.evaluate(rows), rows)
+    violations = (
+        total_costs(table.chain(rows), table.violations[rows]) if len(table.violations) else None
+    )
+    return Solution(table, table.evaluate(rows), rows, violations=violations)
+
+
+def safest(table: Table) -> tuple[Table, Floats | None]:
+    """The table of the controls that violate the constraints least, and how much that is."""
+    if not len(table.violations):
+        return table, None
+    of_violations = replace(table, costs=table.violations, violations=np.empty(0))
+    least = policy_iteration(of_violations, tolerance=ROUNDING_ONLY).values
+    return table.only(table.least_rows(of_violations.q_factors(least))), least
 
 
 def _improve(table: Table, policy: Ints, tolerance: float, iterations: range) -> Solution:
@@ -128,13 +186,20 @@ class _Iterate:
         forwards[::2] = states[:half]
         forwards[1::2] = states[half:]
         self._orders = [forwards[::-1].copy(), forwards]
+        self._last_policy = self.policy.copy()
 
     def minimise(self) -> float:
         """J ← TJ, and μ ← the controls that attain it. Returns how far J moved."""
         table = self._swept
         order = self._turn()
         return kernels.sweep(
-            table.firsts, table.costs, *table.transitions, order, self.values, self.policy
+            table.firsts,
+            table.costs,
+            *table.transitions,
+            order,
+            self.values,
+            self.policy,
+            self.table.typical_cost,
         )
 
     def follow(self, sweeps: int) -> None:
@@ -150,15 +215,32 @@ class _Iterate:
         """The solution, if the last change shows that it is near enough."""
         table = self.table
         discount = self.table.discount
-        if discount < 1:
-            bound = change * discount / (1 - discount)
-            done = bound <= tolerance
-            return Solution(table, self.values, self.policy, bound, iteration) if done else None
-        if change > tolerance:
-            return None
+        if discount < 1 and (bound := change * discount / (1 - discount)) <= tolerance:
+            return Solution(table, self.values, self.policy, bound, iteration)
         # Without a discount a small change proves nothing, so policy iteration has the last word.
+        return (
+            self.conclude(tolerance, iteration) if discount == 1 and change <= tolerance else None
+        )
+
+    def conclude(self, tolerance: float, iteration: int) -> Solution:
+        """Policy iteration from the present policy."""
+        table = self.table
         last = _improve(table, self.policy, tolerance, range(1, MAX_ITERATIONS))
         return Solution(table, last.values, last.rows, last.error_bound, iteration)
+
+    def solve(self) -> bool:
+        """J ← J_μ, if the policy's chain mixes fast enough to solve for it quickly."""
+        table = self.table
+        states = np.flatnonzero(np.isfinite(self.values))
+        return solve_by_krylov(
+            table.chain(self.policy), table.costs[self.policy], self.values, states
+        )
+
+    def has_settled(self) -> bool:
+        """Whether the policy is all but the same as at the last call."""
+        switched = np.count_nonzero(self.policy != self._last_policy)
+        self._last_policy = self.policy.copy()
+        return bool(switched <= len(self.policy) // 1000)
 
     def _turn(self) -> Ints:
         check_time()
@@ -174,10 +256,14 @@ def _stages(table: Table, policy: Ints, values: Floats) -> float:
     return 1 + total_costs(table.chain(policy), matters.astype(float)).max()
 
 
-def _checked(tolerance: float, max_iterations: int) -> range:
-    """Check the options that all methods share, and number the iterations."""
-    checks.number("tolerance", tolerance, 1e-14)
+def _numbered(max_iterations: int) -> range:
     return range(1, checks.integer("max_iterations", max_iterations, 1) + 1)
+
+
+def _absolute(tolerance: float | None, table: Table) -> float:
+    if tolerance is None:
+        return TOLERANCE * table.typical_cost
+    return checks.number("tolerance", tolerance, ROUNDING_ONLY)
 
 
 def _unfinished(method: str, tolerance: float, iterations: range) -> InputError:

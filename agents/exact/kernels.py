@@ -20,11 +20,13 @@ def sweep(
     order: Ints,
     values: Floats,
     policy: Ints,
+    typical_cost: float,
 ) -> float:
     """J(x) ← the least Q of the rows of x, in place. Returns the largest fall plus rise.
 
     The policy changes only for a gain, so a tie never leads it into a cycle.
     """
+    near_zero = 1e-9 * typical_cost
     fall = rise = 0.0
     for state in order:
         old = values[state]
@@ -37,9 +39,16 @@ def sweep(
             chosen = row if q < best else chosen
             best = min(best, q)
         values[state] = best
+        if best < kept or abs(best) < near_zero:  # seldom, so the usual path stays short
+            rounding = ROUNDING * (abs(best) + abs(costs[chosen]))
+            values[state] = old
+            if best + rounding < kept:
+                for row in range(firsts[state], chosen + np.uint32(1)):  # the first that ties
+                    if _q_factor(row, costs, bounds, targets, weights, values) <= best + rounding:
+                        policy[state] = row
+                        break
+            values[state] = 0.0 if abs(best) < rounding < np.inf else best  # gain and loss cancel
         slack = LAST_DIGITS * abs(best)
-        if best + ROUNDING * abs(best) < kept:
-            policy[state] = chosen
         fall = max(fall, old - best - slack)
         rise = max(rise, best - old - slack)
     return fall + rise
@@ -102,7 +111,7 @@ def best_rows(firsts: Ints, q: Floats) -> Ints:
     best = firsts[:-1].copy()
     for state in range(len(best)):
         for row in range(firsts[state], firsts[state + 1]):
-            if q[row] < q[best[state]]:
+            if q[row] + ROUNDING * abs(q[row]) < q[best[state]]:
                 best[state] = row
     return best
 

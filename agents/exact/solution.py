@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.policy import batched
 from ...core.types import Controls, Floats, Ints, States
 from .table import Table
 
@@ -23,17 +24,26 @@ class Solution:
     iterations: int = 1
     next_values: Floats | None = field(default=None, repr=False)
     """The cost-to-go one stage later, where it differs."""
+    violations: Floats | None = field(default=None, repr=False)
+    """The least expected violation from each state, if some start cannot keep the constraints."""
 
     @property
     def controls(self) -> Controls:
         """The control in each of `table.states`."""
         return self.table.controls[self.table.choices[self.rows]]
 
+    @batched
     def policy(self, states: States) -> Controls:
+        """The control in each state of a batch."""
         return self.table.controls[self.table.choices[self.rows[self.table.numbers(states)]]]
 
+    @batched
     def cost_to_go(self, states: States) -> Floats:
-        return self.values[self.table.numbers(states)]
+        """The cost from each state of a batch; infinite where it cannot keep the constraints."""
+        numbers = self.table.numbers(states)
+        if self.violations is None:
+            return self.values[numbers]
+        return np.where(self.violations[numbers] > 0, np.inf, self.values[numbers])
 
     def q_factors(self, states: States) -> Floats:
         """(batch, controls), in the order of `table.controls`; infinite for an illegal control."""

@@ -1,7 +1,7 @@
 """A finite problem as sparse arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,10 +9,11 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.model import Model
+from ...core.numerics.costs import TIE
 from ...core.numerics.expectations import Transitions
 from ...core.numerics.markov_chain import Chain, total_costs
 from ...core.numerics.state_index import StateIndex, as_batch
-from ...core.types import Controls, Floats, Ints, States
+from ...core.types import Controls, Floats, Ints, Mask, States
 from . import kernels
 
 
@@ -22,17 +23,22 @@ class Block(NamedTuple):
     owners: Ints
     choices: Ints
     costs: Floats
+    violations: Floats
+    """Empty unless the table goes on past violations."""
     lengths: Ints
     targets: Ints
     weights: Floats
 
     @classmethod
-    def of(cls, owners: Ints, choices: Ints, step: Transitions) -> "Block":
+    def of(cls, owners: Ints, choices: Ints, step: Transitions, violating: bool = False) -> "Block":
         """From transitions in which numbers stand in for the states."""
         if not (step.costs > -np.inf).all():
             raise InputError("The model gave a cost that is NaN or minus infinity.")
         merged = kernels.compress(len(owners), step.rows, step.states, step.weights)
-        return cls(owners.astype(np.uint32), choices.astype(np.uint32), step.costs, *merged)
+        violations = step.violations if violating else np.empty(0)
+        return cls(
+            owners.astype(np.uint32), choices.astype(np.uint32), step.costs, violations, *merged
+        )
 
     @classmethod
     def join(cls, blocks: Sequence["Block"]) -> "Block":
@@ -57,6 +63,9 @@ class Table:
     """The control of each row, as an index into `controls`."""
     costs: Floats
     """The expected stage cost of each row."""
+    violations: Floats
+    """The same of the violation. Empty if the starts can avoid any: rows that violate then cost
+    infinity, and what follows them is not listed."""
     transitions: Chain
     """Probability times discount. Outcomes that end the episode are left out."""
 
@@ -66,7 +75,15 @@ class Table:
         bounds = _bounds(rows.lengths)
         chain = Chain(bounds, rows.targets, rows.weights)
         return cls(
-            model, state_index, controls, firsts, rows.owners, rows.choices, rows.costs, chain
+            model,
+            state_index,
+            controls,
+            firsts,
+            rows.owners,
+            rows.choices,
+            rows.costs,
+            rows.violations,
+            chain,
         )
 
     def __len__(self) -> int:
@@ -108,6 +125,23 @@ class Table:
     def evaluate(self, policy: Ints) -> Floats:
         """J_μ, the solution of J = g_μ + α P_μ J."""
         return total_costs(self.chain(policy), self.costs[policy])
+
+    @cached_property
+    def typical_cost(self) -> float:
+        """The median size of the stage costs that are neither 0 nor infinite."""
+        sizes = abs(self.costs[:: 1 + len(self.costs) // 10_000])
+        if not (usable := (sizes > 0) & (sizes < np.inf)).any():
+            sizes = abs(self.costs)
+            usable = (sizes > 0) & (sizes < np.inf)
+        return float(np.median(sizes[usable])) if usable.any() else 1.0
+
+    def only(self, rows: Mask) -> "Table":
+        """The table in which all other rows cost infinity."""
+        return replace(self, costs=np.where(rows, self.costs, np.inf), violations=np.empty(0))
+
+    def least_rows(self, q_factors: Floats) -> Mask:
+        """The rows whose Q-factor, which must not be negative, ties with their state's least."""
+        return q_factors <= q_factors[self.best_rows(q_factors)][self.owners] * (1 + TIE)
 
     @cached_property
     def backward_order(self) -> Ints | None:

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.model import Model
+from ...core.policy import Policy
 from ...core.types import Controls, Floats, States
 from .network import Network
 from .preprocessor import Preprocessor
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkPolicy:
+class NetworkPolicy(Policy):
     model: Model
     preprocessor: Preprocessor
     network: Network
     masked: bool
 
-    def __call__(self, states: States) -> Controls:
+    def controls(self, states: States, noise: Floats) -> Controls:
         outputs = self.network(self.preprocessor.inputs(self.model.observe(states)))
         return self.preprocessor.controls(
             outputs, self.model.legal(states) if self.masked else None
@@ -29,6 +30,7 @@ class NetworkValue:
     model: Model
     preprocessor: Preprocessor
     network: Network
+    batched = True
 
     def __call__(self, states: States) -> Floats:
         return self.network(self.preprocessor.inputs(self.model.observe(states)))[:, 0].astype(

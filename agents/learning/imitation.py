@@ -12,6 +12,7 @@ from ...core.errors import InputError, TooLargeError
 from ...core.evaluation.evaluate import check_fit
 from ...core.numerics.noise import derive
 from ...core.types import Array, Controls, Mask
+from ..base import WithOpener
 from .copies import Scorecard, copies_of
 from .learner import Learner
 from .run import Job
@@ -26,7 +27,10 @@ class ImitationAgent(Learner):
     states that it reaches, so that it also learns to recover from its own mistakes (DAgger).
 
     Args:
+        env: The environment to learn on.
         teacher: Any agent for this environment. Only learning needs it.
+        seed: Settles the whole run.
+        settings: Override the environment's tuned ones.
     """
 
     algorithms = ("imitation",)
@@ -82,14 +86,15 @@ class ImitationAgent(Learner):
         teacher = self.teacher
         space = self.env.action_space
         assert teacher is not None
-        if not isinstance(teacher, PolicyAgent) or teacher.observer is not None:
+        planner = teacher.agent if isinstance(teacher, WithOpener) else teacher
+        if not isinstance(planner, PolicyAgent) or planner.observer is not None:
             return teacher.act_batch(observations, starts)
         # Copies in the same state, as at the start, share one decision.
         states = teacher.model.state_of(observations)
         keys = teacher.model.key(states)
         row_of = {key: row for row, key in enumerate(keys)}
         rows, places = np.unique([row_of[key] for key in keys], return_inverse=True)
-        controls = teacher.choose(states[rows], seed)[places]
+        controls = planner.choose(states[rows], seed)[places]
         if teacher.opener is not None:
             controls[starts] = teacher.opener
         return controls.clip(space.low, space.high) if isinstance(space, spaces.Box) else controls

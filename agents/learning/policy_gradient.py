@@ -16,8 +16,10 @@ class PolicyGradientAgent(Learner):
     """Learns a policy from the costs of its own episodes, with no use of the model.
 
     Args:
+        env: The environment to learn on.
         algo: `ppo`, `a2c`, `maskable-ppo`, `recurrent-ppo`, or `ars` for random search.
         settings: Override the environment's tuned ones. They have Stable-Baselines3's names.
+        seed: Settles the whole run.
     """
 
     algorithms = (*ACTOR_CRITICS, "ars")

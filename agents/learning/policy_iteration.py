@@ -1,37 +1,37 @@
 """Approximate policy iteration: evaluate a policy by simulation, and improve it by rollout."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
+from scipy.special import ndtri
 
+from ...core.controls import ContinuousControls
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.policy import RandomPolicy, resolve
+from ...core.numerics import noise
+from ...core.numerics.simulator import Stage, following, simulate
+from ...core.policy import Policy, RandomPolicy
 from ...core.problems.spaces_only import SpacesOnly
-from ...core.problems.wrappers import with_penalties
-from ...core.types import Controls, Floats, Ints, Policy, States, Value
+from ...core.types import Controls, Floats, States, Value
 from ..rollout import MultiagentRollout, Rollout
+from ..rollout.rollout import RolloutAgent
 from .functions import NetworkPolicy, NetworkValue
 from .learner import Learner
 from .run import Job
+from .settings import settle
 
-
-class Stage(NamedTuple):
-    """One stage of a batch of episodes."""
-
-    states: States
-    costs: Floats
-    going: Ints
-    """The rows that have a next stage."""
+CONSTRAINED_HORIZON = 10
 
 
 class PolicyIterationAgent(Learner):
     """Learns a value network and a policy network, starting from the problem's base policy.
 
     Args:
+        env: A rollahead environment.
+        seed: Settles the whole run.
+        settings: Override the tuned ones. Three are this algorithm's own:
         td_lambda: The λ of TD(λ). At 1, policies are evaluated by Monte Carlo.
         exploration: How often a control is random while the states to learn from are gathered.
         horizon, simulations: Those of the truncated rollout that improves each policy.
@@ -43,7 +43,8 @@ class PolicyIterationAgent(Learner):
         super().__init__(env, "policy-iteration", seed, settings)
         if isinstance(self.model, SpacesOnly):
             raise InputError("policy-iteration needs a rollahead environment's own observation.")
-        self.description["masked"] = not isinstance(env.action_space, spaces.Box)
+        self.description["masked"] = self.model.control_set.finite
+        self._has_violated = False
 
     def _train(self, job: Job) -> None:
         from .fitting import Fitter
@@ -55,7 +56,7 @@ class PolicyIterationAgent(Learner):
         steps = 0
         size = math.ceil(job.steps / self.settings["rounds"])
         masked = self.description["masked"]
-        policy = _drawing(resolve(model, None), rng)
+        policy = model.policy()
         value = None
         if job.start:
             steps = job.start.steps
@@ -79,43 +80,67 @@ class PolicyIterationAgent(Learner):
     def _evaluate(
         self, policy: Policy, value: Value | None, size: int, rng: np.random.Generator
     ) -> tuple[States, Floats]:
-        """`size` states, each with a sample of the policy's cost from there.
-
-        The episodes start from states that a more curious policy reaches, since lookahead will ask
-        for the value of states that the policy itself avoids.
-        """
+        """`size` states, each with a sample of the policy's cost from there."""
         model = self.model
-        count = self.settings["n_envs"]
-        curious = _exploring(model, policy, self.settings["exploration"], rng)
         states: list[States] = []
         costs: list[Floats] = []
         while sum(map(len, states)) < size:
-            tour = self._play(curious, model.initial(rng, count), rng)
-            reached = np.concatenate([stage.states for stage in tour])
-            stages = self._play(policy, reached[rng.integers(len(reached), size=count)], rng)
+            stages = self._play(policy, self._exploring_starts(policy, rng), rng)
             states += [stage.states for stage in stages]
             costs += lambda_returns(stages, model.discount, self.settings["td_lambda"], value)
         kept = rng.permutation(sum(map(len, states)))[:size]
         return np.concatenate(states)[kept], np.concatenate(costs)[kept]
 
-    def _rollout(self, policy: Policy, value: Value, seed: int) -> Policy:
-        model = self.model
-        options = {key: self.settings[key] for key in ("horizon", "simulations")}
-        joint = isinstance(model.control_space, spaces.MultiDiscrete)
-        return (MultiagentRollout if joint else Rollout)(
-            model, policy, terminal=value, seed=seed, **options
-        )
+    def _exploring_starts(self, policy: Policy, rng: np.random.Generator) -> States:
+        """Where to start the episodes that evaluate a policy.
 
-    def _play(self, policy: Policy, states: States, rng: np.random.Generator) -> list[Stage]:
-        model = with_penalties(self.model)
-        stages = list[Stage]()
-        while len(states) and len(stages) < model.max_stages:
-            controls = policy(states)
-            w = model.disturbance(states, controls, rng.random((len(states), model.noise_size)))
-            after, costs, done = model.step(states, controls, w)
-            stages.append(Stage(states, costs, np.flatnonzero(~done)))
-            states = after[~done]
-        return stages
+        Lookahead tries every control, so it asks for the value of states that the policy avoids.
+        The starts are drawn from the problem's own, from the states that a more curious policy
+        reaches, and from those one random control further. A state that is reached often counts
+        once, or the few common ones would crowd out the rest.
+        """
+        model = self.model
+        count = self.settings["n_envs"]
+        curious = _Exploring(model, policy, self.settings["exploration"])
+        initial = model.initial(rng, count)
+        tour = np.concatenate([stage.states for stage in self._play(curious, initial, rng)])
+        distinct = list({key: row for row, key in enumerate(model.key(tour))}.values())
+        reached = tour[rng.choice(distinct, count)]
+
+        (step,) = self._play(_Exploring(model, policy, 1), reached, rng, stages=1)
+        starts = np.concatenate([initial, reached, step.after[~step.done]])
+        return starts[rng.choice(len(starts), count, replace=False)]
+
+    def _rollout(self, policy: Policy, value: Value, seed: int) -> RolloutAgent:
+        """Truncated rollout, which is exact on small problems unless `simulations` was changed.
+
+        The value network knows only costs. So after a violation, the default horizon is longer.
+        """
+        usual = settle(self.algo, self.tuning, {})
+        horizon = self.settings["horizon"]
+        if self._has_violated and horizon == usual["horizon"]:
+            horizon = max(horizon, CONSTRAINED_HORIZON)
+        simulations = self.settings["simulations"]
+        expectation = "auto" if simulations == usual["simulations"] else "sample"
+        make = (
+            MultiagentRollout
+            if self.model.control_set.finite and self.model.control_set.shape
+            else Rollout
+        )
+        rollout: RolloutAgent = make(
+            self.model, policy, horizon=horizon, terminal=value, expectation=expectation, seed=seed
+        )
+        rollout.estimator.simulations = simulations
+        return rollout
+
+    def _play(
+        self, policy: Policy, states: States, rng: np.random.Generator, stages: int | None = None
+    ) -> list[Stage]:
+        streams = noise.streams(int(rng.integers(2**62)), 0, len(states))
+        span = range(stages or self.model.max_stages)
+        played = list(simulate(self.model, states, streams, following(policy, streams), span))
+        self._has_violated |= any(x.violations is not None and x.violations.any() for x in played)
+        return played
 
 
 def lambda_returns(
@@ -123,29 +148,30 @@ def lambda_returns(
 ) -> list[Floats]:
     """Gₖ = gₖ + α((1 - λ) J̃(xₖ₊₁) + λ Gₖ₊₁). With no J̃ yet, λ is 1."""
     returns = [stages[-1].costs]
-    for stage, following in zip(stages[-2::-1], stages[:0:-1], strict=True):
+    for stage, next_stage in zip(stages[-2::-1], stages[:0:-1], strict=True):
         later = returns[-1]
         if value is not None and td_lambda < 1:
-            later = td_lambda * later + (1 - td_lambda) * value(following.states)
-        returns.append(stage.costs.copy())
-        returns[-1][stage.going] += discount * later
+            later = td_lambda * later + (1 - td_lambda) * value(next_stage.states)
+        returns.append(stage.costs.astype(float))
+        returns[-1][~stage.done] += discount * later
     return returns[::-1]
 
 
-def _drawing(policy: Policy | RandomPolicy, rng: np.random.Generator) -> Policy:
-    if not isinstance(policy, RandomPolicy):
-        return policy
-    return lambda states: policy.sample(states, rng.random((len(states), policy.noise_size)))
+class _Exploring(Policy):
+    """A policy whose control is random with probability `share`, or if continuous, is nudged."""
 
+    def __init__(self, model: Model, policy: Policy, share: float) -> None:
+        self.model = model
+        self.policy = policy
+        self.share = share
+        self.at_random = RandomPolicy(model.control_set, model.legal)
+        self.noise_size = 2 * self.at_random.noise_size + policy.noise_size
 
-def _exploring(model: Model, policy: Policy, share: float, rng: np.random.Generator) -> Policy:
-    at_random = _drawing(RandomPolicy(model), rng)
-
-    def explore(states: States) -> Controls:
-        controls = policy(states)
-        if isinstance(space := model.control_space, spaces.Box):
-            nudges = share * model.control_scale() * rng.standard_normal(controls.shape)
-            return (controls + nudges).clip(space.low, space.high)
-        return np.where(rng.random(controls.shape) < share, at_random(states), controls)
-
-    return explore
+    def controls(self, states: States, noise: Floats) -> Controls:
+        size = self.at_random.noise_size
+        coins, picks, own = np.hsplit(noise, [size, 2 * size])
+        controls = self.policy.controls(states, own)
+        if isinstance(box := self.model.control_set, ContinuousControls):
+            return box.clip(controls + self.share * self.model.control_scale() * ndtri(picks))
+        explores = coins.reshape(controls.shape) < self.share
+        return np.where(explores, self.at_random.controls(states, picks), controls)

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
+from ...core.controls import control_set_of
 from ...core.errors import InputError
 from ...core.numerics.jit import kernel
-from ...core.spaces import mask_shape
 from ...core.types import Array, Controls, Floats, Mask
 
 ARRAYS = ("input_centre", "input_spread", "control_centre", "control_spread", "control_features")
@@ -55,9 +55,7 @@ class Preprocessor:
     @cached_property
     def choices(self) -> Mask:
         """Which places of a mask stand for a choice, where components have unequal numbers."""
-        shape = mask_shape(self.control_space)
-        counts = np.reshape(getattr(self.control_space, "nvec", shape), (*shape[:-1], 1))
-        return np.arange(shape[-1]) < counts
+        return control_set_of(self.control_space).listed().choices
 
     @property
     def outputs(self) -> int:

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from gymnasium import spaces
 
 from ...core.agent import Decision, PolicyAgent
 from ...core.errors import InputError
-from ...core.model import Model
+from ...core.model import Model, as_observations
+from ...core.policy import Policy, batched
 from ...core.problems.spaces_only import SpacesOnly
 from ...core.problems.tuning import tuning_of
-from ...core.spaces import as_observations
-from ...core.types import Array, Controls, Floats, Mask, Policy, States, Value
+from ...core.types import Array, Controls, Floats, Mask, States, Value
 from . import folder
 from .functions import NetworkPolicy, NetworkValue
 from .run import Run
@@ -30,6 +29,17 @@ class NetworkAgent(PolicyAgent):
         self.privileged = False
         self.observer = None
 
+    @property
+    def has_memory(self) -> bool:
+        return self.run.policy.lstm is not None
+
+    def skip(self, observation: Any) -> None:
+        self.act(observation)
+
+    def as_policy(self) -> Policy:
+        self.exact()  # which refuses a network that is no function of the state
+        return super().as_policy()
+
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
         self._memory = None
@@ -39,7 +49,7 @@ class NetworkAgent(PolicyAgent):
 
     def act(self, observation: Any) -> Any:
         observations = as_observations(self.model.observation_space, [observation])
-        return self._action(self._controls(observations)[0])
+        return self.as_action(self._controls(observations)[0])
 
     def act_batch(self, observations: Array, episode_start: Array) -> Controls:
         if self._memory is not None and len(self._memory) == len(observations):
@@ -50,6 +60,7 @@ class NetworkAgent(PolicyAgent):
         run = self.exact().run
         return NetworkPolicy(self.model, run.preprocessor, run.policy, run.masked)(states)
 
+    @batched
     def cost_to_go(self, states: States) -> Floats:
         """The learned value, for use as a terminal value."""
         run = self.exact().run
@@ -85,7 +96,9 @@ class TrainedAgent(NetworkAgent):
     """Plays a policy that `rollahead train` saved. It needs no torch.
 
     Args:
+        model: The problem that it was trained on.
         path: The run's folder.
+        seed: Has no effect, as nothing is random.
     """
 
     def __init__(
@@ -118,25 +131,24 @@ class Predicting:
 
     model: Model
     predictor: Any
+    batched = True
 
     def __call__(self, states: States) -> Controls:
-        space = self.model.control_space
         actions, memory = self.predictor.predict(self.model.observe(states), deterministic=True)
         if memory is not None:
             raise InputError("A base policy cannot have a memory, and this one returns a state.")
-        dtype = np.float64 if isinstance(space, spaces.Box) else np.int64
-        return np.asarray(actions, dtype).reshape(len(states), *space.shape)  # type: ignore[misc]
+        return np.asarray(actions).reshape(len(states), *self.model.control_set.shape)
 
 
 def as_policy(model: Model, source: Any) -> Policy:
     """A base policy from a run's folder, or from any object with `predict`."""
     if isinstance(source, str | os.PathLike):
-        return TrainedAgent(model, source).exact()
+        return TrainedAgent(model, source).as_policy()
     for name, ours in (("observation", model.observation_space), ("action", model.control_space)):
         theirs = getattr(source, f"{name}_space", ours)
         if theirs.shape != ours.shape or getattr(theirs, "n", 0) != getattr(ours, "n", 0):
             raise InputError(f"The base policy's {name}s are {theirs}, and the problem's {ours}.")
-    return Predicting(model, source)
+    return model.policy(Predicting(model, source))
 
 
 def as_value(model: Model, source: str | os.PathLike[str]) -> Value:

@@ -14,7 +14,12 @@ from .preprocessor import Preprocessor
 
 
 class BatchVecEnv(VecEnv):
-    """Copies of an environment as one `VecEnv`, stepped by its batch model if it has one."""
+    """Copies of an environment as one `VecEnv`, stepped by its batch model if it has one.
+
+    Args:
+        env: The environment to copy.
+        count: How many copies.
+    """
 
     def __init__(self, env: gym.Env[Any, Any], count: int) -> None:
         self.copies = copies_of(env, count)

@@ -1,5 +1,8 @@
-"""Rollout: minimise over the first controls, and let a base policy play out the rest."""
+"""Rollout: minimise over the first controls, and let a base policy play out the rest.
 
-from .forms import MultiagentRollout, Rollout
+Start with `rollout.py`.
+"""
+
+from .options import MultiagentRollout, Rollout
 
 __all__ = ["MultiagentRollout", "Rollout"]

@@ -6,19 +6,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...core.batches import chunks
+from ...core.model import chunks
 from ...core.numerics import noise
+from ...core.numerics.costs import TIE, Costs, exceeds, worse
 from ...core.numerics.jit import kernel
 from ...core.types import Controls, Floats, Mask, States
-from .contract import TIE, Comparison
-from .sampled import Sampled, merge
+from .q_factors import Comparison, Sampled, merge
 
-LEAST, MOST = 8, 128  # simulations in the first heat
+LEAST = 8  # simulations in the first heat
+MOST = 128
 HEATS = 2
 CLEARLY = 1.5  # standard errors of the paired difference
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Adaptive(Sampled):
     """Heats on a quarter and a half of the simulations. The rest is for the survivors.
 
@@ -27,59 +28,99 @@ class Adaptive(Sampled):
     a rare gain which one agent's heat misses can show in the next agent's.
     """
 
-    _races: Iterator[int] = field(default_factory=itertools.count, init=False, compare=False)
+    _races: Iterator[int] = field(default_factory=itertools.count, init=False)
 
-    def race(
-        self, states: States, controls: Controls, tried: Mask, first_q: Floats | None
+    def compare(
+        self, states: States, controls: Controls, tried: Mask, known: Costs | None = None
     ) -> Comparison:
         first = min(max(self.simulations >> HEATS, LEAST), MOST)
         ends = [first << heat for heat in range(HEATS) if first << heat < self.simulations]
         window = min(self.simulations, first << HEATS)
         order = np.roll(noise.streams(self.seed, 0, window), -first * next(self._races))
         costs = np.empty((*tried.shape, window))
+        violations, errors = np.zeros((2, *tried.shape))
+        when_dropped = np.zeros((*tried.shape, 2))  # a control's mean, and the first one's
         racing = tried.copy()
-        gaps = np.zeros(tried.shape)
-        errors = np.zeros(tried.shape)
+        has_first = tried[:, 0] | (known is not None)
         for begin, end in zip([0, *ends], [*ends, window], strict=True):
-            racing[:, 0] = tried[:, 0] | (racing[:, 1:].any(axis=1) & (end < window))
+            racing[:, 0] = tried[:, 0] | (has_first & racing[:, 1:].any(axis=1) & (end < window))
             rows, columns = racing.nonzero()
             starts = states[rows]
             firsts = controls[rows, columns]
             for part in chunks(starts, end - begin):
                 played = self.simulator.costs(starts[part], firsts[part], order[begin:end])
-                costs[rows[part], columns[part], begin:end] = played
+                costs[rows[part], columns[part], begin:end] = played.cost
+                if np.count_nonzero(played.violation):
+                    violations[rows[part], columns[part]] += played.violation * (end - begin)
             if end < window:
-                _drop_losers(costs, end, racing, gaps, errors)
+                _drop_losers(
+                    costs, violations, end, self.shallower is None, racing, when_dropped, errors
+                )
 
-        q = np.full(tried.shape, np.inf)
+        comparison = Comparison.blank(controls, tried, known)
         if (at := racing.nonzero())[0].size:
-            means, squares = np.zeros((2, len(at[0])))
-            merge(means, squares, 0, costs[at])
-            q[at], errors[at] = self.finish(states[at[0]], controls[at], means, squares, window)
-        if first_q is not None:
-            q[:, 0] = first_q
-        # A dropped control gets its gap to the first one, and can never come out best.
-        estimates = np.maximum(q[:, :1] + gaps, q.min(axis=1, keepdims=True) + 2 * TIE)
-        return Comparison(controls, tried, np.where(tried & ~racing, estimates, q), errors)
+            moments = np.zeros((3, len(at[0])))
+            merge(moments, 0, 0, costs[at], violations[at] / window)
+            comparison.fill(at, self.go_on(states[at[0]], controls[at], moments, done=window))
+        _estimate_dropped(*comparison[2:5], tried & ~racing, violations, when_dropped, errors)
+        return comparison
 
 
 @kernel
-def _drop_losers(costs: Floats, count: int, racing: Mask, gaps: Floats, errors: Floats) -> None:
-    """Compare each control with the leader, simulation by simulation."""
+def _drop_losers(
+    costs: Floats,
+    violations: Floats,
+    count: int,
+    drops_ties: bool,
+    racing: Mask,
+    when_dropped: Floats,
+    errors: Floats,
+) -> None:
+    """Compare each control with the leader, simulation by simulation.
+
+    `violations` holds sums. That of a dropped control becomes its mean.
+    """
     for row in range(len(costs)):
         means = np.full(costs.shape[1], np.inf)
+        leader = racing[row].argmax()
         for column in range(len(means)):
             if racing[row, column]:
                 means[column] = costs[row, column, :count].mean()
-        leader = means.argmin()
+                if worse(
+                    means[leader], violations[row, leader], means[column], violations[row, column]
+                ):
+                    leader = column
         for column in range(1, len(means)):
             if racing[row, column] and column != leader:
                 own = costs[row, column, :count]
-                best = costs[row, leader, :count]
-                if (
-                    means[column] - means[leader]
-                    >= CLEARLY * (own - best).std() / (count - 1) ** 0.5
-                ):
+                doubt = CLEARLY * (own - costs[row, leader, :count]).std() / (count - 1) ** 0.5
+                bar = means[leader] + doubt
+                if exceeds(means[column], bar) or (drops_ties and not exceeds(bar, means[column])):
                     racing[row, column] = False
-                    gaps[row, column] = means[column] - means[0]
+                    violations[row, column] /= count
+                    when_dropped[row, column, 0] = means[column]
+                    when_dropped[row, column, 1] = means[0]
                     errors[row, column] = own.std() / (count - 1) ** 0.5
+
+
+@kernel
+def _estimate_dropped(
+    cost: Floats,
+    violation: Floats,
+    std_error: Floats,
+    dropped: Mask,
+    violations: Floats,
+    when_dropped: Floats,
+    errors: Floats,
+) -> None:
+    """A dropped control gets its gap to the first one, and can never come out best."""
+    for row in range(len(cost)):
+        safest = violation[row].min()
+        cheapest = cost[row][violation[row] == safest].min()
+        for column in np.flatnonzero(dropped[row]):
+            own, first = when_dropped[row, column]
+            estimate = own + cost[row, 0] - first if cost[row, 0] + first < np.inf else own
+            floor = cheapest + 4 * TIE * abs(cheapest) + 1e-300
+            cost[row, column] = estimate if estimate > floor else floor
+            violation[row, column] = max(safest, violations[row, column])
+            std_error[row, column] = errors[row, column]

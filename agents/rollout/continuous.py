@@ -1,72 +1,79 @@
-"""Minimising the Q-factor over a continuous control."""
+"""Rollout over a continuous control, by coordinate search."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from gymnasium import spaces
 
-from ...core.model import Model
+from ...core.controls import ContinuousControls
+from ...core.numerics.costs import no_costs, shown
 from ...core.numerics.jit import kernel
-from ...core.policy import RandomPolicy
-from ...core.types import Floats, Policy, States
-from ..base import follow
-from .contract import Choice, Expectation, compare, first_minimum
+from ...core.types import Floats, Mask, States
+from .q_factors import Choice, Comparison, QFactors
+from .rollout import RolloutAgent
 
 POINTS = 9
 MAX_ROUNDS = 40
+RESOLUTION = 2e-7  # of an action in float32
 SETTLED = 1e-7  # a gain below this share of the Q-factor is not worth another round
 
 
-@dataclass(frozen=True, eq=False)
-class Refining:
+class CoordinateSearchRollout(RolloutAgent):
     """Searches along one axis at a time, on a grid that closes in on the best point.
 
     It starts at the base policy's control, so it ends no worse. Common random numbers make a
     sampled Q-factor as smooth as the true one.
     """
 
-    model: Model
-    base: Policy | RandomPolicy
-    width = POINTS + 2
-
-    def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
-        low, high, scale = self._box
-        controls = np.clip(follow(self.base, states, seed), low, high)
-        values = np.empty(len(states))
+    def minimise(self, states: States, q_factors: QFactors) -> Choice:
+        box = self.model.control_set
+        assert isinstance(box, ContinuousControls)
+        controls = box.clip(q_factors.base_controls(states))
+        value = no_costs(len(states))
+        comparisons = []
+        rows = np.arange(len(states))  # those that have not settled
         guesses = controls.copy()
-        radii = np.repeat(scale[None], len(states), axis=0)
-        rows, comparisons = np.arange(len(states)), []  # the rows that have not settled
+        radii = np.repeat(self._reach[None], len(states), axis=0)
 
         for _ in range(MAX_ROUNDS):
             tried = np.ones((len(rows), self.width), bool)
             promising = np.zeros(len(rows), bool)
-            for axis in range(len(low)):
-                zoom = guesses[:, axis], radii[:, axis], low[axis], high[axis]
+            for axis in range(len(box.low)):
+                window = guesses[:, axis], radii[:, axis], box.low[axis], box.high[axis]
                 candidates = controls[rows, None].repeat(self.width, axis=1)
-                _lay_grid(candidates[:, 1:, axis], *zoom)
-                comparisons.append(compare(expectation, states[rows], candidates, tried))
-                q = comparisons[-1].q_factors
-                best = np.arange(len(rows)), first_minimum(q)
-                controls[rows] = candidates[best]
-                values[rows] = q[best]
-                least = q[best]
-                hopes = _zoom(candidates[:, 2:, axis], q[:, 2:], *zoom)
-                # With several axes, a move along one can open up another.
-                reached = least if len(low) == 1 else q[:, 0]
-                promising |= reached - np.minimum(hopes, least) > SETTLED * abs(least)
+                _lay_grid(candidates[:, 1:, axis], *window)
+                candidates = box.playable(candidates)
+                comparisons.append(q_factors.compare(states[rows], candidates, tried))
+                best = comparisons[-1].choose(comparisons[-1].least().argmax(axis=1))
+                controls[rows] = best.controls
+                value.cost[rows], value.violation[rows] = best.value
+                heights = _heights(comparisons[-1])
+                _zoom(candidates[:, :, axis], heights, *window, len(box.low) > 1, promising)
             rows = rows[promising]
-            guesses = guesses[promising]
-            radii = radii[promising]
             if not len(rows):
                 break
-        return Choice(controls, values, comparisons)
+            guesses = guesses[promising]
+            radii = radii[promising]
+        return Choice(controls, value, comparisons)
+
+    @property
+    def width(self) -> int:
+        """The control so far, the guess, and the grid."""
+        return POINTS + 2
 
     @cached_property
-    def _box(self) -> tuple[Floats, Floats, Floats]:
-        space = self.model.control_space
-        assert isinstance(space, spaces.Box)
-        return space.low.astype(float), space.high.astype(float), 2 * self.model.control_scale()
+    def _reach(self) -> Floats:
+        return 2 * self.model.control_scale()
+
+
+def _heights(comparison: Comparison) -> Floats:
+    """What the search descends: the violation while that can fall, and then the cost."""
+    cost = comparison.cost
+    violation = comparison.violation
+    if not np.count_nonzero(violation):
+        return cost
+    safest = violation.min(axis=1, keepdims=True)
+    can_fall = (safest > 0) & ((violation == safest).sum(axis=1, keepdims=True) <= 3)
+    return np.where(can_fall, violation, shown(cost, violation))
 
 
 @kernel
@@ -82,30 +89,45 @@ def _lay_grid(out: Floats, guess: Floats, radius: Floats, low: float, high: floa
 
 @kernel
 def _zoom(
-    grid: Floats, q: Floats, guess: Floats, radius: Floats, low: float, high: float
-) -> Floats:
+    points: Floats,
+    heights: Floats,
+    guess: Floats,
+    radius: Floats,
+    low: float,
+    high: float,
+    has_other_axes: bool,
+    promising: Mask,
+) -> None:
     """Move each guess to the vertex of the parabola around its grid's best point.
 
-    Returns the Q-factor that the next round may hope for.
+    Marks the rows in which another round may gain enough.
     """
-    hopes = np.empty(len(grid))
-    for k in range(len(grid)):
-        best = q[k].argmin()
-        spacing = grid[k, 1] - grid[k, 0]
+    for k in range(len(points)):
+        grid = points[k, 2:]
+        q = heights[k, 2:]
+        best = int(q.argmin())
+        spacing = grid[1] - grid[0]
         middle = min(max(best, 1), POINTS - 2)
-        left = q[k, middle - 1]
-        centre = q[k, middle]
-        right = q[k, middle + 1]
+        left, centre, right = q[middle - 1 : middle + 2]
         slope = (right - left) / 2
         bend = left - 2 * centre + right
-        guess[k] = grid[k, best]
-        hopes[k] = q[k, best]
-        if best != middle and low < guess[k] < high and q[k, best] < centre:  # it may lie beyond
-            radius[k] = 4 * radius[k]
-            hopes[k] = 2 * q[k, best] - centre
-            continue
-        radius[k] = max(spacing, 1e-9 * abs(guess[k]))
-        if 0 < bend < np.inf and abs(slope) < bend:
-            guess[k] = grid[k, middle] - spacing * slope / bend
-            hopes[k] = centre - slope**2 / (2 * bend)
-    return hopes
+        guess[k] = grid[best]
+        hope = q[best]
+        if best != middle and low < guess[k] < high and q[best] < centre < np.inf:
+            radius[k] *= 4  # the least may lie beyond the grid
+            hope = 2 * q[best] - centre
+        else:
+            radius[k] = max(spacing, RESOLUTION * abs(guess[k]))
+            below = q[max(best - 1, 0)]
+            above = q[min(best + 1, POINTS - 1)]
+            if max(below, above) == np.inf and spacing > RESOLUTION * abs(guess[k]):
+                # The least may lie at the edge of what is allowed.
+                guess[k] = points[k, heights[k].argmin()]
+                inside = min(below, above)
+                hope = -np.inf if inside in (q[best], np.inf) else 2 * q[best] - inside
+            elif 0 < bend < np.inf and abs(slope) < bend:
+                guess[k] = grid[middle] - spacing * slope / bend
+                hope = centre - slope**2 / (2 * bend)
+        least = heights[k].min()
+        reached = heights[k, 0] if has_other_axes else least  # a move may open up another axis
+        promising[k] |= reached - min(hope, least) > SETTLED * abs(least)

@@ -11,7 +11,7 @@ import numpy as np
 from ...core import checks
 from ...core.discrete import Expert
 from ...core.errors import InfeasibleError, InputError
-from .trajectory import AskExpert, Selection, Trajectory, cheaper, yes_or_no
+from .trajectory import Selection, Trajectory, yes_or_no
 
 Components: TypeAlias = tuple[Any, ...]
 Complete: TypeAlias = Callable[[Components], Iterable[Any]]
@@ -57,9 +57,8 @@ def minimize(
     heuristics = heuristic if isinstance(heuristic, Sequence) and heuristic else [heuristic]
     _check_functions(heuristics, cost=cost, expert=expert, feasible=feasible)
     problem = _Problem(choices, heuristics, cost, feasible)  # type: ignore[arg-type]
-    better = cheaper if expert is None else AskExpert(expert, tuple)
     select = Selection(
-        better, checks.flag("fortified", fortified), checks.flag("simplified", simplified)
+        checks.flag("fortified", fortified), checks.flag("simplified", simplified), expert
     )
 
     first, *others = problem.completions(())
@@ -69,7 +68,7 @@ def minimize(
         tentative = select(tentative, problem.candidates(tentative.end, stage))
         stage += 1
 
-    if tentative.violation:
+    if tentative.refused:
         raise InfeasibleError(
             "Rollout found no feasible solution. It is sure to find one if it is fortified and the "
             "heuristic's first solution is feasible."
@@ -111,7 +110,7 @@ class _Problem:
             cost = math.nan
             if allowed and self.cost is not None:
                 cost = checks.number("The cost", self.cost(solution), -math.inf, math.inf)
-            yield Trajectory(solution[len(fixed) :], solution, cost, not allowed)
+            yield Trajectory(solution[len(fixed) :], solution, cost, 0.0, not allowed)
 
     def __post_init__(self) -> None:
         if not (callable(self.choices) or isinstance(self.choices, Sequence | np.ndarray)):

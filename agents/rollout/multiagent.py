@@ -1,65 +1,106 @@
-"""Minimising the Q-factor one agent at a time: n·m candidates in place of n^m."""
+"""Multiagent rollout: minimise the Q-factor over one agent's move at a time.
 
-from dataclasses import dataclass
+    ũ¹ = argmin over u¹ of Q(x, u¹, μ²(x), …, μᵐ(x))
+    ũ² = argmin over u² of Q(x, ũ¹, u², μ³(x), …, μᵐ(x))        and so on
+
+Earlier agents keep their choices, and later ones their base moves. That is ordinary rollout on the
+unfolded problem, whose states (x, u¹, …) never have to be built. With m agents and n moves it takes
+about n·m Q-factors in place of nᵐ, and keeps rollout's guarantee.
+
+In this file an agent is one of those m, who chooses one component of the control.
+"""
 
 import numpy as np
 
-from ...core.model import Model
-from ...core.policy import RandomPolicy
-from ...core.spaces import mask_shape
-from ...core.types import Policy, States
-from ..base import follow
-from .contract import Choice, Expectation, compare, first_minimum
+from ...core.numerics.costs import Costs
+from ...core.types import Controls, Ints, Mask, States
+from .q_factors import Choice, Comparison, QFactors
+from .rollout import RolloutAgent
+
+NOBODY = -1
+NOT_KNOWN = Costs(np.empty(0), np.empty(0))
 
 
-@dataclass(frozen=True, eq=False)
-class OneAtATime:
-    """Each agent picks its best move, given the earlier picks and the later agents' base moves.
+class MultiagentRolloutAgent(RolloutAgent):
+    """The agents choose in the order of their index. `options.MultiagentRollout` makes one."""
 
-    In a fixed order, it is agent i's turn in round i. In the optimised order, every agent that has
-    not picked yet tries its moves in each round, and the one that gains most picks.
-    """
+    def minimise(self, states: States, q_factors: QFactors) -> Choice:
+        choice = self.starting_choice(states, q_factors)
+        untried = self.other_moves(states, choice.controls)
+        for agent in range(untried.shape[1]):
+            choice = self.improve(states, q_factors, choice, untried, range(agent, agent + 1))
+        return choice
 
-    model: Model
-    base: Policy | RandomPolicy
-    optimize_order: bool
+    def improve(
+        self, states: States, q_factors: QFactors, choice: Choice, untried: Mask, agents: range
+    ) -> Choice:
+        """The best of the control so far, and of those that differ from it in one agent's move."""
+        controls, components = self.variations(choice.controls, agents)
+        # The control so far comes first, so it wins ties. Its Q-factor is needed only once.
+        known = None if choice.value is NOT_KNOWN else choice.value
+        tried = np.empty(controls.shape[:2], bool)
+        tried[:, 0] = known is None
+        tried[:, 1:] = untried[:, agents.start : agents.stop].reshape(len(states), -1)
+        comparison = q_factors.compare(states, controls, tried, known)
+        best = comparison.choose(comparison.least().argmax(axis=1))
+        labelled = Comparison(*comparison[:-1], components)
+        return Choice(best.controls, best.value, [*choice.comparisons, labelled])
+
+    def variations(self, so_far: Controls, agents: range) -> tuple[Controls, Ints]:
+        """Each row's control, then the same with each move of each agent; and whose it is."""
+        control_set = self.model.control_set.listed()
+        moves = control_set.choices.shape[1]
+        controls = so_far[:, None].repeat(1 + len(agents) * moves, axis=1)
+        components = np.full(controls.shape[1], NOBODY)
+        for place, agent in enumerate(agents):
+            columns = slice(1 + place * moves, 1 + (place + 1) * moves)
+            first = control_set.start[agent]
+            controls[:, columns, agent] = np.arange(first, first + moves)
+            components[columns] = agent
+        return controls, components
+
+    def starting_choice(self, states: States, q_factors: QFactors) -> Choice:
+        """The base policy's control, whose Q-factor is not known yet.
+
+        A longer lookahead starts from the choice of the next shorter one instead. This search can
+        miss the least Q-factor, and only so is it sure to do no worse than the base policy.
+        """
+        controls = q_factors.base_controls(states)
+        if q_factors.shallower is None:
+            return Choice(controls, NOT_KNOWN, comparisons=[])
+        shorter = self.minimise(states, q_factors.shallower).controls
+        tried = np.ones((len(states), 2), bool)
+        tried[:, 1] = (shorter != controls).any(axis=1)
+        both = q_factors.compare(states, np.stack([controls, shorter], axis=1), tried)
+        both = both._replace(components=np.full(2, NOBODY))
+        shorter_holds = both.least()[:, 1]  # it wins a tie
+        return both.choose(np.where(shorter_holds, 1, 0))
+
+    def other_moves(self, states: States, controls: Controls) -> Mask:
+        """Each agent's legal moves, except the one in `controls`: (batch, agents, moves)."""
+        others = self.model.legal(states).copy()
+        places = controls - self.model.control_set.listed().start
+        others[np.arange(len(states))[:, None], np.arange(others.shape[1]), places] = False
+        return others
 
     @property
     def width(self) -> int:
-        agents, moves = mask_shape(self.model.control_space)
-        return agents * moves
+        return self.model.control_set.listed().choices.size
 
-    def __call__(self, expectation: Expectation, states: States, seed: int) -> Choice:
-        rows = np.arange(len(states))
-        controls = follow(self.base, states, seed)
-        untried = self.model.legal(states).copy()  # (batch, agents, moves)
-        count, width = untried.shape[1:]
-        untried[rows[:, None], np.arange(count), controls] = False
-        values = np.full(len(states), np.inf)
-        comparisons = []
 
-        for turn in range(count):
-            agents = range(count) if self.optimize_order else range(turn, turn + 1)
-            # Candidate 0 is the control so far. Only the first round has to simulate it.
-            candidates = controls[:, None].repeat(1 + len(agents) * width, axis=1)
-            components = np.full(candidates.shape[1], -1)
-            for place, agent in enumerate(agents):
-                columns = slice(1 + place * width, 1 + (place + 1) * width)
-                candidates[:, columns, agent] = range(width)
-                components[columns] = agent
-            tried = np.empty(candidates.shape[:2], bool)
-            tried[:, 0] = turn == 0
-            tried[:, 1:] = untried[:, agents.start : agents.stop].reshape(len(states), -1)
+class OptimizedOrderRollout(MultiagentRolloutAgent):
+    """Every agent that has not chosen yet tries its moves, and the one that gains most chooses."""
 
-            comparison = compare(expectation, states, candidates, tried, values if turn else None)
-            comparisons.append(comparison._replace(components=components))
-            best = first_minimum(comparison.q_factors)
-            controls = candidates[rows, best]
-            values = comparison.q_factors[rows, best]
-
-            if self.optimize_order:
-                untried[rows, components[best]] = False
-                untried[best == 0] = False  # nobody gains, so nobody would in a later round
-                if not untried.any():
-                    break
-        return Choice(controls, values, comparisons)
+    def minimise(self, states: States, q_factors: QFactors) -> Choice:
+        choice = self.starting_choice(states, q_factors)
+        untried = self.other_moves(states, choice.controls)
+        agents = range(untried.shape[1])
+        for _ in agents:
+            before = choice.controls
+            choice = self.improve(states, q_factors, choice, untried, agents)
+            has_chosen = choice.controls != before
+            untried[has_chosen] = False
+            untried[~has_chosen.any(axis=1)] = False  # nobody gains, so nobody would later
+            if not untried.any():
+                break
+        return choice

@@ -1,16 +1,23 @@
-"""Choosing among complete trajectories, by cost or by an expert, under a constraint."""
+"""Complete trajectories of a deterministic problem: making them, and choosing among them."""
 
+import math
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.discrete import Expert
+from ...core.agent import note
+from ...core.discrete import DiscreteProblem, Expert, Heuristic
 from ...core.errors import InputError
-from .contract import TIE
+from ...core.model import Model
+from ...core.numerics import noise
+from ...core.numerics.costs import Costs, add, no_costs, worse
+from ...core.numerics.simulator import Stage, Tally, follow_plans, following, simulate
+from ...core.policy import Policy
+from ...core.types import Controls, States
 
 
 class Trajectory(NamedTuple):
@@ -20,25 +27,14 @@ class Trajectory(NamedTuple):
     end: Any
     cost: float
     violation: float
-    """How far it breaks the constraint; 0 if it is feasible."""
+    """Of the model's own constraints."""
+    refused: bool
+    """Whether the user's `feasible` has turned it down."""
 
-
-Better: TypeAlias = Callable[[Trajectory, Trajectory], bool]
-
-
-def cheaper(one: Trajectory, other: Trajectory) -> bool:
-    return one.cost < other.cost - TIE
-
-
-@dataclass(frozen=True)
-class AskExpert:
-    expert: Expert
-    solution: Callable[[Any], Any]
-    """Turns the last state into what the expert sees."""
-
-    def __call__(self, one: Trajectory, other: Trajectory) -> bool:
-        verdict = self.expert(self.solution(one.end), self.solution(other.end))
-        return yes_or_no("The expert", verdict)
+    @property
+    def excess(self) -> float:
+        """0 if it is feasible."""
+        return self.violation + self.refused
 
 
 @dataclass(frozen=True)
@@ -49,9 +45,12 @@ class Selection:
     so it can only improve. Simplified rollout stops at the first candidate that beats it.
     """
 
-    better: Better
     fortified: bool
     simplified: bool
+    expert: Expert | None = None
+    """Judges feasible trajectories in place of their cost."""
+    solution: Callable[[Any], Any] = tuple
+    """Turns the last state into what the expert sees."""
 
     def __call__(self, tentative: Trajectory, candidates: Iterable[Trajectory]) -> Trajectory:
         best = tentative if self.fortified else None
@@ -67,10 +66,117 @@ class Selection:
         return reduce(lambda best, each: each if self.beats(each, best) else best, others, first)
 
     def beats(self, one: Trajectory, other: Trajectory) -> bool:
-        """Only feasible trajectories are judged. Of the others, the nearer to feasible wins."""
-        if one.violation or other.violation:
-            return one.violation < other.violation
-        return self.better(one, other)
+        """Less violation first, then less cost, or the expert's verdict."""
+        excess = one.excess
+        other_excess = other.excess
+        if self.expert is None or excess or other_excess:
+            return worse(other.cost, other_excess, one.cost, excess)
+        return yes_or_no(
+            "The expert", self.expert(self.solution(one.end), self.solution(other.end))
+        )
+
+
+class Completer:
+    """Runs heuristics and policies to the end, and checks the last state against `feasible`."""
+
+    def __init__(self, model: Model, feasible: Callable[[Any], bool] | None) -> None:
+        self.model = model
+        self.feasible = feasible
+        self.constrained = model.has("violation")
+
+    def solution(self, end: Any) -> Any:
+        """What the user's functions get for a last state."""
+        problem = self.model.unwrapped
+        return problem.solution(end) if isinstance(problem, DiscreteProblem) else end
+
+    def complete(self, base: Policy, states: States, seed: int) -> list[Trajectory]:
+        """A trajectory from each state. One that does not end costs infinity."""
+        if isinstance(base, Heuristic):
+            plans = base.complete(states)
+            ends, costs, done = follow_plans(self.model, states, plans)
+            base.check_complete(done)
+            return self._trajectories([plan[plan >= 0] for plan in plans], ends, costs)
+
+        ends = states.copy()
+        taken: list[list[Any]] = [[] for _ in states]
+
+        def record(stage: Stage) -> Stage:
+            ends[stage.rows] = stage.after
+            for row, control in zip(stage.rows.tolist(), stage.controls.tolist(), strict=True):
+                taken[row].append(control)
+            return stage
+
+        cap = self.model.max_stages
+        streams = noise.streams(seed, 0, len(states))
+        stages = simulate(self.model, states, streams, following(base, streams), range(cap))
+        tally = Tally(self.model, states).add(map(record, stages))
+        if len(tally.rows):
+            note(f"the base policy did not end within the cap of {cap:,} stages")
+            tally.totals.cost[tally.rows] = np.inf
+            if self.constrained:  # it may yet violate, so it must not pass for safe
+                tally.totals.violation[tally.rows] = np.inf
+        return self._trajectories(map(np.array, taken), ends, tally.totals)
+
+    def join(
+        self,
+        state: States,
+        controls: Controls,
+        complete: Callable[[States], list[list[Trajectory]]],
+    ) -> Iterator[Trajectory]:
+        """Each control, joined to each of the trajectories that `complete` gives after it."""
+        after, costs, violations, done = self._step(state.repeat(len(controls), axis=0), controls)
+        ended = going = iter(list[Sequence[Trajectory]]())
+        if count := int(np.count_nonzero(done)):
+            ended = zip(self._trajectories([()] * count, after[done], no_costs(count)), strict=True)
+            after = after[~done]
+        if len(after):
+            going = zip(*complete(after), strict=True)
+        discount = self.model.discount
+        for first, cost, violation, last in zip(
+            controls[:, None], costs, violations, done.tolist(), strict=True
+        ):
+            for tail in next(ended if last else going):
+                yield Trajectory(
+                    first if last else np.concatenate([first, tail.controls]),
+                    tail.end,
+                    add(cost, discount * tail.cost),
+                    violation + discount * tail.violation,
+                    tail.refused,
+                )
+
+    def advance(self, state: States, trajectory: Trajectory) -> tuple[States, Trajectory]:
+        """The state after a trajectory's first control, and the rest of it from there."""
+        after, (cost,), (violation,), _ = self._step(state, trajectory.controls[:1])
+        return after, Trajectory(
+            trajectory.controls[1:],
+            trajectory.end,
+            add(trajectory.cost, -cost) / self.model.discount,
+            add(trajectory.violation, -violation) / self.model.discount,
+            trajectory.refused,
+        )
+
+    def _step(self, states: States, controls: Controls) -> tuple[States, Any, Any, Any]:
+        w = self.model.disturbance(states, controls, np.empty((len(states), 0)))
+        after, costs, done = self.model.step(states, controls, w)
+        violations = [0.0] * len(states)
+        if self.constrained:
+            violations = self.model.stage_violation(states, after).tolist()
+        return after, _numbers(costs), violations, done
+
+    def _trajectories(self, plans: Iterable[Any], ends: States, costs: Costs) -> list[Trajectory]:
+        refused = [False] * len(ends)
+        if self.feasible is not None:
+            refused = [not yes_or_no("feasible", self.feasible(self.solution(x))) for x in ends]
+        return list(
+            map(Trajectory, plans, ends, _numbers(costs.cost), costs.violation.tolist(), refused)
+        )
+
+
+def _numbers(costs: Any) -> list[float]:
+    listed = costs.tolist()
+    if any(map(math.isnan, listed)):
+        raise InputError("The model gave a cost that is NaN.")
+    return listed
 
 
 def yes_or_no(who: str, verdict: object) -> bool:

@@ -4,21 +4,22 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core import checks
-from ...core.controls import all_controls
-from ...core.deliberation import note
+from ...core.agent import note
 from ...core.errors import InputError
-from ...core.forbidding import forbid_violations
 from ...core.model import Model
+from ...core.numerics.costs import TIE, Costs, least, least_of, no_costs, ranked, violating_nothing
 from ...core.numerics.state_index import StateIndex, as_batch, with_room
-from ...core.types import Floats, States, Value
-from .agent import MAX_STAGES
-from .candidates import Candidates
+from ...core.types import Floats, Ints, States, Value
+from ..lookahead import MAX_STAGES, candidates_for
 from .graph import Graph, ShortestPath, require_deterministic
+
+DELTA = 0.02  # of the least Q-factor of one-step lookahead
 
 
 def forward_dp(
@@ -30,7 +31,11 @@ def forward_dp(
 ) -> ShortestPath:
     """The cheapest controls to the end, or for `lookahead` stages and then `terminal`.
 
-    `start` is a batch of one state; by default, one of the model's starts.
+    Args:
+        model: A deterministic problem with finitely many controls.
+        start: A batch of one state; by default, one of the model's starts.
+        lookahead: How many stages to plan. By default, to the end.
+        terminal: The cost-to-go after the lookahead: a name from `model.values`, or a function.
     """
     require_deterministic(model, "Forward DP")
     start = model.initial(np.random.default_rng(0), 1) if start is None else as_batch(model, start)
@@ -38,8 +43,9 @@ def forward_dp(
         raise InputError("start must be a batch of one state.")
     if lookahead is None and terminal is not None:
         raise InputError("terminal is the value after the lookahead, so give lookahead too.")
-    value = _nothing if terminal is None else model.value(terminal)
-    graph = Graph(Candidates(forbid_violations(model), all_controls(model)), start, value)
+    estimate = _nothing if terminal is None else partial(violating_nothing, model.value(terminal))
+    candidates = candidates_for(model, shortlist="all")
+    graph = Graph(model, partial(candidates.flat, first=None), candidates.width, start, estimate)
     if lookahead is None:
         return graph.plan(_best_end(graph))
     *_, best = iterative_deepening(graph, checks.integer("lookahead", lookahead, 1, MAX_STAGES))
@@ -49,26 +55,31 @@ def forward_dp(
 def _best_end(graph: Graph) -> int:
     """Without a discount, a state is expanded again in a later layer only if it is nearer there."""
     model = graph.model
-    seen = StateIndex(graph.model.key)
-    least = np.empty(0)
+    seen = StateIndex(model.key_for())
+    nearest = np.empty(0, int)  # for each state seen, its node with the least D
     layer = np.zeros(1, int)
+    best = np.empty(0, int)
     for _ in range(model.max_stages):
         if model.discount == 1:
             numbers, fresh = seen.add(graph.state_index.states[layer])
-            least = with_room(least, len(seen))
-            distances = graph.scores(layer)
-            least[numbers[fresh]] = np.inf
-            nearer = distances < least[numbers]
-            layer = layer[nearer]
-            least[numbers[nearer]] = distances[nearer]
+            nearest = with_room(nearest, len(seen))
+            nearest[numbers[fresh]] = layer[fresh]
+            _, which = least_of([graph.scores(nearest[numbers]), graph.scores(layer)])
+            nearest[numbers[which == 1]] = layer[which == 1]
+            layer = layer[nearest[numbers] == layer]
         children = graph.expand(layer)
-        if not len(layer := children[~graph.nodes["ended"][children]]):
+        ended = graph.nodes["ended"][children]
+        best = _best_of(graph, np.concatenate([best, children[ended]]))
+        layer = children[~ended]
+        if len(best):  # a violation never falls
+            layer = layer[graph.scores(layer).violation <= graph.scores(best).violation]
+        if not len(layer):
             break
-    if not len(ends := np.flatnonzero(graph.nodes["ended"])):
+    if not len(best):
         raise InputError(
             f"No controls end the episode in {model.max_stages:,} stages. Give a lookahead."
         )
-    return int(ends[graph.scores(ends).argmin()])
+    return int(best[0])
 
 
 def iterative_deepening(
@@ -82,10 +93,14 @@ def iterative_deepening(
     best_ended = np.empty(0, int)
     for _ in range(lookahead):
         nodes = np.concatenate([best_ended, graph.expand(layer)])
-        scores = graph.scores(nodes)
-        order = np.argsort(scores, kind="stable")
+        cost, violation = graph.scores(nodes)
+        order = ranked(cost, violation)
         yield int(nodes[order[0]])
-        nodes = nodes[order[scores[order] <= scores[order[0]] + margin]]
+        if margin < math.inf:
+            bar = cost[order[0]] + margin
+            near = (cost <= bar + TIE * abs(bar)) & (violation <= violation[order[0]] * (1 + TIE))
+            order = order[near[order]]
+        nodes = nodes[order]
         ended = graph.nodes["ended"][nodes]
         layer = nodes[~ended][:width]
         best_ended = nodes[ended][:1]
@@ -94,7 +109,7 @@ def iterative_deepening(
 
 
 def incremental_rollout(
-    graph: Graph, lookahead: int, delta: float, max_states: int
+    graph: Graph, lookahead: int, delta: float | None, max_states: int
 ) -> Iterator[int]:
     """Expand the leaf with the least D + J̃ + δ·depth, until that leaf is in the last layer.
 
@@ -107,27 +122,55 @@ def incremental_rollout(
     expanded_at = {}
     best = np.empty(0, int)
     while True:
-        expanded_at[node] = graph.nodes["distance"][node]
+        expanded_at[node] = graph.path_to(node)
         children = graph.expand(np.array([node]))
         depths = graph.nodes["depth"][children]
         ended = graph.nodes["ended"][children]
+        cost, violation = graph.scores(children)
+        if node == 0:
+            size = _size(cost[ranked(cost, violation)])
+        charge = DELTA * size if delta is None else delta
         # Counted from the last layer, so that a huge δ cannot swamp the costs there.
-        priorities = graph.scores(children) - delta * np.where(ended, 0, lookahead - depths)
-        for leaf in zip(priorities.tolist(), -depths, arrivals, children.tolist(), strict=False):
+        stages_left = np.where(ended, 0, lookahead - depths)
+        best = _best_of(graph, np.concatenate([best, children]))
+        if np.count_nonzero(violation):
+            # Where only the base policy violates, more lookahead may not: it only counts as dear.
+            avoidable = (stages_left > 0) & (graph.nodes["later_violation"][children] > 0)
+            dear = np.maximum(cost, graph.scores(best).cost) + size
+            cost = np.where(avoidable & (violation > graph.scores(best).violation), dear, cost)
+            violation = np.where(avoidable, graph.nodes["violation"][children], violation)
+        priorities = _rounded(cost) - charge * stages_left
+        ranks = _rounded(violation).tolist(), priorities.tolist(), (-depths).tolist()
+        for leaf in zip(*ranks, arrivals, children.tolist(), strict=False):
             heapq.heappush(leaves, leaf)
         node = heapq.heappop(leaves)[-1]
-        while expanded_at.get(node) == graph.nodes["distance"][node]:  # queued twice
-            node = heapq.heappop(leaves)[-1]
+        while expanded_at.get(node) == graph.path_to(node):
+            node = heapq.heappop(leaves)[-1]  # it was queued twice
         if graph.nodes["ended"][node] or graph.nodes["depth"][node] == lookahead:
             yield node
             return
-        rivals = np.concatenate([best, children])
-        best = rivals[[graph.scores(rivals).argmin()]]
         yield int(best[0])
         if len(graph.state_index) > max_states:
             note(f"the search was stopped at the limit of {max_states:,} states")
             return
 
 
-def _nothing(states: States) -> Floats:
-    return np.zeros(len(states))
+def _best_of(graph: Graph, nodes: Ints) -> Ints:
+    """The first node with the least D + J̃, in an array that is empty if there are none."""
+    cost, violation = graph.scores(nodes)
+    return nodes[least(cost[None], violation[None])[0]][:1]
+
+
+def _size(costs: Floats) -> float:
+    """That of the first cost which is neither 0 nor infinite."""
+    return next((abs(cost) for cost in costs.tolist() if 0 < abs(cost) < math.inf), 0.0)
+
+
+def _rounded(values: Floats) -> Floats:
+    """To about eleven digits, so that values which differ only by rounding tie in a heap."""
+    fractions, exponents = np.frexp(values)
+    return np.ldexp(np.rint(fractions * 2.0**36), exponents - 36)
+
+
+def _nothing(states: States) -> Costs:
+    return no_costs(len(states))

@@ -1,37 +1,40 @@
-"""Monte Carlo tree search."""
+"""Monte Carlo tree search: grow the lookahead tree where the controls look best so far.
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Self
+Each simulation goes down from the root, at each node by the control with the least
+
+    Q(x, u) - c·σ·√(ln N(x) / N(x, u))
+
+where N counts visits and σ is the spread of the costs. At a leaf the base policy plays on, and its
+cost is backed up to the root. `Tree.run_wave`, in `tree.py`, does this for a whole wave at once.
+The first wave has no costs to go by, so it shares its simulations out evenly.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 
 from ...core import checks
-from ...core.agent import Decision
-from ...core.batches import chunk_rows
-from ...core.deliberation import note
-from ...core.discrete import Heuristic
+from ...core.agent import Decision, note
 from ...core.errors import InputError
-from ...core.model import FiniteModel, Model
-from ...core.numerics.policy_cost import PolicyCost
+from ...core.model import Model, chunk_rows
 from ...core.numerics.state_index import MAX_BYTES
-from ...core.policy import RandomPolicy, key_for
-from ...core.types import Array, Policy, States, Value
-from ..rollout.exact import is_small
-from .agent import SearchAgent
-from .tree import ExactTree, Rules, SampledTree, Tree
+from ...core.types import States, Value
+from ..lookahead import MAX_SIMULATIONS
+from .agent import TreeSearchAgent
+from .tree import ExactTree, SampledTree, Tree, TreeSettings
 
 SIMULATIONS = 8192
-MAX_SIMULATIONS = 10**9
 EXPECTATIONS = ("auto", "exact", "sample")
 AUTO_CHILDREN = 256  # `auto` samples if a node can have more
 MAX_WAVE_ARCS = 2**22
 
 
-class Mcts(SearchAgent):
+class Mcts(TreeSearchAgent):
     """Monte Carlo tree search: spends its simulations on the controls that look best so far.
 
     Args:
+        model: A problem with finitely many controls.
         base: The policy that plays on from a leaf: a name, `random`, a function, or another agent.
         simulations: How many a decision takes: 8,192, or with a `time_limit` as many as fit.
         lookahead: The greatest depth of the tree.
@@ -42,14 +45,14 @@ class Mcts(SearchAgent):
         exploration: The weight of the bonus for controls that were seldom tried. It has no unit.
         wave: How many simulations go down the tree together at first. Later waves double.
         shortlist: Try only this many of the best-ranked controls, or `all`.
-        opener: A fixed first control.
         time_limit: Seconds for a decision.
+        seed: Seeds the agent's random numbers.
     """
 
     def __init__(
         self,
         model: Model,
-        base: str | Policy | None = None,
+        base: Any = None,
         *,
         simulations: int | None = None,
         lookahead: int = 50,
@@ -59,74 +62,67 @@ class Mcts(SearchAgent):
         exploration: float = 4.0,
         wave: int = 512,
         shortlist: int | str | None = None,
-        opener: object = None,
         time_limit: float | None = None,
         seed: int = 0,
     ) -> None:
-        super().__init__(
-            model, base, lookahead, horizon, terminal, shortlist, opener, time_limit, seed
-        )
+        super().__init__(model, base, lookahead, horizon, terminal, shortlist, time_limit, seed)
         if simulations is None:
             simulations = SIMULATIONS if time_limit is None else MAX_SIMULATIONS
         self.simulations = checks.integer("simulations", simulations, 1, MAX_SIMULATIONS)
         self.wave = checks.integer("wave", wave, 1)
-        exploration = checks.number("exploration", exploration, 1e-6, 1e6)
-        value = self._exact_value(checks.choice("expectation", expectation, EXPECTATIONS))
-        self.expectation = "sample" if value is None else "exact"
-        self._noisy = value is None and (model.noise_size > 0 or self._plays_at_random)
-        rules = Rules(self._candidates, self.lookahead, exploration, self._noisy)
-        self._plant: Callable[[States, int], Tree] = (
-            partial(SampledTree, self._simulator, rules)
-            if value is None
-            else partial(ExactTree, value, rules)
+        self.exploration = checks.number("exploration", exploration, 1e-6, 1e6)
+        expectation = checks.choice("expectation", expectation, EXPECTATIONS)
+        if expectation == "auto" and self.candidates.width * model.branching > AUTO_CHILDREN:
+            expectation = "sample"
+        self.base_cost.settle(expectation, self.candidates.width, self.candidates)
+        if len(self.bases) > 1 and self._noisy:
+            raise InputError(
+                "mcts cannot sample several base policies, since the best of single simulations "
+                "would know the future. Give one, or use rollout."
+            )
+
+    def search(self, state: States, seed: int) -> Iterator[Decision]:
+        settings = TreeSettings(
+            self.base_cost,
+            self.choices,
+            self.candidates.width,
+            self.lookahead,
+            self.exploration,
+            self._noisy,
         )
+        tree = (ExactTree if self.base_cost.exact_costs else SampledTree)(settings, state, seed)
+        base_action = self.as_action(self.base(state, seed)[0])
+        growth = self.candidates.width * tree.arcs_per_edge
+        largest = min(chunk_rows(state), max(1, MAX_WAVE_ARCS // growth))
+        for count in _waves(self.simulations, self.wave, largest):
+            tree.run_wave(count)
+            if self.time_limit is not None:
+                yield self._decision(tree, base_action)
+            if tree.size > MAX_BYTES // 2:
+                note(f"the search was stopped when its tree reached {MAX_BYTES >> 21} MiB")
+                break
+        yield self._decision(tree, base_action)
 
     def exact(self) -> Self:
         if self.model.noise_size:
             raise InputError("mcts samples a random problem, so it cannot be evaluated exactly.")
         return super().exact()
 
-    def _search(self, states: States, seed: int) -> Iterator[Callable[[], Decision]]:
-        tree = self._plant(states, seed)
-        growth = self._candidates.width * tree.arcs_per_edge
-        largest = min(chunk_rows(states), max(1, MAX_WAVE_ARCS // growth))
-        for count in _waves(self.simulations, self.wave, largest):
-            tree.simulate(count)
-            yield partial(self._decision, *tree.root())
-            if tree.size > MAX_BYTES // 2:
-                note(f"the search was stopped when its tree reached {MAX_BYTES >> 21} MiB")
-                return
+    @property
+    def _noisy(self) -> bool:
+        return self.base_cost.random and not self.base_cost.exact_costs
 
-    def _exact_value(self, expectation: str) -> Value | None:
-        """The base policy's exact cost, unless the search is to sample."""
-        model = self._simulator.model
-        base = self.base
-        horizon = self._simulator.horizon
-        if not isinstance(model, FiniteModel) or isinstance(base, RandomPolicy):
-            if expectation == "exact":
-                raise InputError(
-                    "expectation=exact needs a model that lists its outcomes, and a base policy "
-                    "that is not random. Use expectation=auto."
-                )
-            return None
-        if isinstance(base, Heuristic) and horizon is None and expectation == "auto":
-            return None  # one completion is exact already
-        terminal = self._simulator.terminal
-        key = key_for(model, base) if terminal is None else model.key
-        narrow = self._candidates.width * model.branching <= AUTO_CHILDREN
-        if expectation == "sample" or (
-            expectation == "auto" and not (narrow and is_small(model, base, key, horizon))
-        ):
-            return None
-        return PolicyCost(model, base, key, horizon=horizon, terminal=terminal)
-
-    def _decision(self, edges: Array, best: int) -> Decision:
-        controls = self._candidates.controls[edges["choice"]]
-        visits = edges["visits"]
+    def _decision(self, tree: Tree, base_action: Any) -> Decision:
+        edges, best = tree.root()
+        controls = tree.controls[edges["choice"]]
         std_errors = np.zeros(len(edges))
         if self._noisy:
+            visits = edges["visits"]
             std_errors = np.sqrt(edges["variance"] / np.where(visits > 1, visits - 1, np.nan))
-        return Decision(self._action(controls[best]), None, controls, edges["q"].copy(), std_errors)
+        action = self.as_action(controls[best])
+        q_factors = edges["q"].copy()
+        violations = edges["violation"].copy()
+        return Decision(action, base_action, controls, q_factors, std_errors, violations=violations)
 
 
 def _waves(simulations: int, first: int, largest: int) -> Iterator[int]:

@@ -7,6 +7,7 @@ from ...core.numerics.noise import uniform
 from ...core.types import Array, Floats, Ints, Streams
 from .records import END
 
+UNSAFE = 2.0  # spreads by which a control that violates more counts as dearer
 GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -93,7 +94,10 @@ def _bound(node: Array, edge: Array, share: int, bonus: float) -> float:
     visits = edge["visits"] + share
     if not bonus or node["value"] == np.inf:  # nothing tells the controls apart yet
         return visits
-    return (edge["q"] if edge["arc"] else node["value"]) - bonus / np.sqrt(1 + visits)
+    q = edge["q"] if edge["arc"] else node["value"]
+    if edge["violation"] > node["violation"]:  # a deeper tree may yet find a safe way on from it
+        q = max(q, node["value"]) + UNSAFE * node["spread"]
+    return q - bonus / np.sqrt(1 + visits)
 
 
 @kernel

@@ -9,19 +9,16 @@ import gymnasium as gym
 import numpy as np
 
 from .. import checks
-from ..agent import Agent, PolicyAgent
-from ..deliberation import Deliberation
+from ..agent import Agent, SearchBudget
 from ..errors import InputError
-from ..model import Derived, FiniteModel
-from ..numerics.expectations import exact_q_factors
+from ..model import Derived, Model
+from ..numerics.expectations import PolicyCost, exact_q_factors
 from ..numerics.noise import derive
-from ..numerics.policy_cost import PolicyCost
-from ..policy import key_for
+from ..policy import Policy
 from ..problems.spaces_only import SpacesOnly, departure
-from ..types import Controls, States
-from .episodes import Episode
+from ..types import Controls, Floats, States
+from .episodes import VIOLATED, Episode, Stopwatch
 from .result import Result, interval
-from .stopwatch import Stopwatch
 from .workers import play_all
 
 MAX_EPISODES = 10_000_000
@@ -51,6 +48,9 @@ def evaluate(
     """The agent's mean cost, discounted if the model is.
 
     Args:
+        env: The environment to play.
+        agent: The agent, such as `make_agent` gives.
+        episodes: How many to play.
         seed: Settles the episodes. Agents that are evaluated with the same seed meet the same
             ones, so `Result.gain_over` can pair them.
         jobs: How many processes play. The costs do not depend on it.
@@ -112,8 +112,9 @@ def _logged(
 
 def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
     """Refuse an environment whose observations or actions are not those of the agent's model."""
-    if isinstance(agent.model, Derived):
-        if not agent.model.mirrors(env):
+    derived: Derived | None = agent.model.as_a(Derived)
+    if derived is not None:
+        if not derived.mirrors(env):
             raise InputError(
                 "The agent was made for another environment, or for other wrappers or options. "
                 "Make it from the one that it will play."
@@ -136,44 +137,52 @@ def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
         )
 
 
-def exact_form(env: gym.Env[Any, Any], agent: Agent) -> PolicyAgent:
+def exact_form(env: gym.Env[Any, Any], agent: Agent) -> Agent:
     """The agent as exact evaluation runs it. Raises `InputError` if it cannot."""
     _finite_model(env, agent)
-    if not isinstance(agent, PolicyAgent):
-        raise InputError(f"{type(agent).__name__} has a memory, so it cannot be evaluated exactly.")
     return agent.exact()
 
 
-def _finite_model(env: gym.Env[Any, Any], agent: Agent) -> FiniteModel:
-    derived = isinstance(agent.model, Derived)
-    model = agent.model if derived else getattr(env.unwrapped, "model", None)
-    if not isinstance(model, FiniteModel):
+def _finite_model(env: gym.Env[Any, Any], agent: Agent) -> Model:
+    model = agent.model.as_a(Derived) or getattr(env.unwrapped, "model", None)
+    if not (isinstance(model, Model) and model.has("outcomes")):
         raise InputError("Exact evaluation needs a model that lists its outcomes.")
     return model
 
 
-def _enumerate(agent: PolicyAgent, model: FiniteModel, progress: Callable[[int], None]) -> Result:
-    decisions = 0
+class _TimedPolicy(Policy):
+    """Counts and times a policy's decisions."""
 
-    def policy(states: States) -> Controls:
-        nonlocal decisions
-        controls = watch.timed(agent, states)
-        decisions += len(states)
-        progress(len(states))
+    def __init__(self, policy: Policy, progress: Callable[[int], None]) -> None:
+        self.policy = policy
+        self.reads = policy.reads
+        self.progress = progress
+        self.watch = Stopwatch()
+        self.decisions = 0
+
+    def controls(self, states: States, noise: Floats) -> Controls:
+        controls = self.watch.timed(self.policy, states)
+        self.decisions += len(states)
+        self.progress(len(states))
         return controls
 
+
+def _enumerate(agent: Agent, model: Model, progress: Callable[[int], None]) -> Result:
     starts, probabilities = model.starts()
-    cost = PolicyCost(model, policy, key_for(model, agent))
-    with Stopwatch() as watch, Deliberation() as deliberation:
+    policy = _TimedPolicy(agent.as_policy(), progress)
+    cost_to_go = PolicyCost(model, policy)
+    with policy.watch, SearchBudget() as budget:
         if agent.opener is None:
-            costs = cost(starts)
+            costs, violations = cost_to_go(starts)
         else:
             openers = np.repeat(agent.opener[None], len(starts), axis=0)
-            costs = exact_q_factors(model, starts, openers, cost)
+            costs, violations = exact_q_factors(model, starts, openers, cost_to_go)
     possible = probabilities > 0
+    if violations[possible].any():
+        budget.notes.add(VIOLATED)
     return Result(
         mean_cost=float(costs[possible] @ probabilities[possible]),
         ci95=0.0,
-        ms_per_decision=1e3 * watch.seconds / max(1, decisions),
-        notes=dict.fromkeys(deliberation.notes, 1),
+        ms_per_decision=1e3 * policy.watch.seconds / max(1, policy.decisions),
+        notes=dict.fromkeys(sorted(budget.notes), 1),
     )

@@ -78,8 +78,9 @@ class Journal:
             write_atomically(self.path, whole)
 
     def _check_job(self, header: dict[str, Any]) -> None:
+        """A later release continues the log of an earlier one."""
         for name, now in self._header.items():
-            if header[name] != now:
+            if header[name] != now and name != "rollahead":
                 raise InputError(
                     f"Cannot resume: {self.path} has {name} {header[name]}, and this run has "
                     f"{now}. Repeat the interrupted command, or delete that file to start afresh."

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..errors import InputError
 from ..types import Floats
 
@@ -50,6 +51,19 @@ def _wanted(rows: int | None, columns: int | None) -> str:
 def square(name: str, value: Any) -> Floats:
     array = matrix(name, value)
     return matrix(name, array, len(array), len(array))
+
+
+def square_matrix(name: str, given: object, least: int, most: int) -> Floats:
+    """A copy, with from `least` to `most` rows."""
+    if isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.ndim):
+        checks.integer(f"The number of rows in {name}", len(given), least, most)
+    try:
+        matrix = np.array(given, np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        matrix = np.empty(0)
+    if matrix.ndim != 2 or not least <= matrix.shape[0] == matrix.shape[1] <= most:
+        raise InputError(f"{name} must be a square matrix of numbers, not {reprlib.repr(given)}.")
+    return matrix
 
 
 def symmetric(name: str, value: Any, size: int, *, definite: bool = False) -> Floats:

@@ -1,46 +1,165 @@
-"""One stage of a finite model, with every outcome listed."""
+"""Exact expectations, over every outcome that a model lists."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..batches import chunks
-from ..deliberation import check_time
-from ..model import FiniteModel
-from ..types import Controls, Floats, Ints, States, Value
+from ..agent import check_time
+from ..errors import InputError, OverBudgetError, TooLargeError
+from ..model import Model, chunks
+from ..policy import NO_NOISE, Policy, Reads
+from ..types import Controls, Floats, Ints, Mask, States
+from .costs import TIE, Costs, CostToGo, add_at, no_costs
+from .markov_chain import Chain, total_costs
+from .state_index import StateIndex, capacity, with_room
+
+MAX_TRANSITIONS = 30_000_000
+MAX_DEPTH = 200_000  # states that turn up a few at a time are slow to list
+BUDGET_DEPTH = 5_000
 
 
 class Transitions(NamedTuple):
     """The expected stage cost of each row of a batch, and the outcomes in which play goes on."""
 
     costs: Floats
+    violations: Floats
     rows: Ints
     weights: Floats
     """Probability times discount."""
     states: States
 
 
-def expand(model: FiniteModel, states: States, controls: Controls) -> Transitions:
+def expand(model: Model, states: States, controls: Controls) -> Transitions:
+    """One stage, with every outcome listed."""
     check_time()
     rows, w, probabilities = model.outcomes(states, controls)
-    after, costs, done = model.step(states.take(rows, axis=0), controls.take(rows, axis=0), w)
-    if not (possible := probabilities > 0).all():
-        costs, done = np.where(possible, costs, 0.0), done | ~possible  # 0 times infinity is NaN
-    going = np.flatnonzero(~done)
-    return Transitions(
-        costs=np.bincount(rows, probabilities * costs, len(states)).astype(float, copy=False),
-        rows=rows[going],
-        weights=probabilities[going] * model.discount,
-        states=after.take(going, axis=0),
-    )
+    probabilities = np.asarray(probabilities, np.float64)
+    before = states.take(rows, axis=0)
+    after, costs, done = model.step(before, controls.take(rows, axis=0), w)
+    expected = no_costs(len(states))
+    add_at(expected.cost, rows, probabilities, costs)
+    if model.has("violation"):
+        add_at(expected.violation, rows, probabilities, model.stage_violation(before, after))
+    going = np.flatnonzero(~done & (probabilities > 0))
+    weights = probabilities[going] * model.discount
+    return Transitions(*expected, rows[going], weights, after.take(going, axis=0))
 
 
-def exact_q_factors(model: FiniteModel, states: States, controls: Controls, value: Value) -> Floats:
+def exact_q_factors(model: Model, states: States, controls: Controls, value: CostToGo) -> Costs:
     """Q(x, u) = E[g(x, u, w) + α J(f(x, u, w))], where J is `value`."""
-    q = np.empty(len(states))
+    q = no_costs(len(states))
     for part in chunks(states, model.branching):
-        costs, rows, weights, after = expand(model, states[part], controls[part])
+        costs, violations, rows, weights, after = expand(model, states[part], controls[part])
         if len(after):
-            costs += np.bincount(rows, weights * value(after), len(costs))
-        q[part] = costs
+            later = value(after)
+            add_at(costs, rows, weights, later.cost)
+            if np.count_nonzero(later.violation):
+                add_at(violations, rows, weights, later.violation)
+        q.cost[part] = costs
+        q.violation[part] = violations
     return q
+
+
+class PolicyCost:
+    """J_μ, found by visiting every state that the policy can reach, and then kept.
+
+    Args:
+        horizon: The policy plays this many stages, and `terminal` is the cost-to-go after them.
+        budget: The transitions that one call may take before it raises `OverBudgetError`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        policy: Policy,
+        *,
+        horizon: int | None = None,
+        terminal: CostToGo | None = None,
+        budget: int | None = None,
+    ) -> None:
+        self.model = model
+        self.policy = policy
+        self.horizon = horizon
+        self.terminal = terminal
+        self.budget = budget
+        self.key = model.key_for(max(policy.reads, Reads.KEY) if terminal else policy.reads)
+        self._index = StateIndex(self.key)
+        self._known = no_costs(0)  # by number, with room to spare
+
+    def __call__(self, states: States) -> Costs:
+        if len(self._index) > capacity(states) // 2:
+            self._index.forget(0)
+        solved = len(self._index)
+        try:
+            numbers, fresh = self._number(states, 0)
+            if len(fresh):
+                self._solve(self._explore(fresh), solved)
+        except BaseException as error:  # a time limit or Ctrl-C must leave no number without value
+            self._index.forget(solved)
+            if self.budget is not None and isinstance(error, InputError):
+                raise OverBudgetError(str(error)) from error
+            raise
+        return Costs(self._known.cost[numbers], self._known.violation[numbers])
+
+    def _explore(self, frontier: States) -> list[Transitions]:
+        """Expand new states, breadth first. In the result, numbers stand in for the states."""
+        found: list[Transitions] = []
+        stage = transitions = 0
+        while len(frontier) and stage != self.horizon:
+            stage += 1
+            layer = []
+            for part in chunks(frontier, self.model.branching):
+                controls = self.policy.controls(frontier[part], NO_NOISE)
+                step = expand(self.model, frontier[part], controls)
+                numbers, fresh = self._number(step.states, stage)
+                found.append(step._replace(states=numbers))
+                layer.append(fresh)
+                transitions += len(numbers)
+                self._check_size(transitions, stage, capacity(frontier))
+            frontier = np.concatenate(layer)
+        if len(frontier):
+            costs = self.terminal(frontier) if self.terminal else no_costs(len(frontier))
+            found.append(Transitions(*costs, np.empty(0, int), np.empty(0), np.empty(0, int)))
+        return found
+
+    def _check_size(self, transitions: int, stage: int, most_states: int) -> None:
+        most = min(MAX_TRANSITIONS, self.budget or MAX_TRANSITIONS)
+        deepest = BUDGET_DEPTH if self.budget else self.horizon or MAX_DEPTH
+        if transitions > most or stage > deepest or len(self._index) > most_states:
+            raise TooLargeError(
+                f"The policy reaches more than the limit of {most:,} transitions, {most_states:,} "
+                f"states or {deepest:,} stages for exact expectations. Sample instead: leave out "
+                "--exact, or give rollout expectation=sample."
+            )
+
+    def _number(self, states: States, stage: int) -> tuple[Ints, States]:
+        """The number of each state, and the states that had none yet, in the order numbered."""
+        numbers, fresh = self._index.add(states, 0 if self.horizon is None else stage)
+        return numbers, states[fresh]
+
+    def _solve(self, found: list[Transitions], solved: int) -> None:
+        """Store the values of the states numbered from `solved` on."""
+        firsts = np.cumsum([0] + [len(each.costs) for each in found])
+        found = [each._replace(rows=each.rows + firsts[i]) for i, each in enumerate(found)]
+        costs, violations, rows, weights, targets = map(np.concatenate, zip(*found, strict=True))
+        old: Mask = targets < solved
+        new = np.flatnonzero(~old)
+        new = new[np.argsort(rows[new], kind="stable")]
+        bounds = np.searchsorted(rows[new], np.arange(len(costs) + 1))
+        chain = Chain(bounds, targets[new] - solved, weights[new])
+        if len(self._index) > len(self._known.cost):
+            self._known = Costs(*(with_room(each, len(self._index)) for each in self._known))
+        parts = [(self._known.cost, costs)]
+        if self.model.has("violation"):
+            parts.append((self._known.violation, violations))
+        for known, stage_costs in parts:
+            add_at(stage_costs, rows[old], weights[old], known[targets[old]])
+            known[solved : len(self._index)] = _totals(chain, stage_costs)
+
+
+def _totals(chain: Chain, costs: Floats) -> Floats:
+    """Exactly 0 where gains and losses cancel."""
+    totals = total_costs(chain, costs)
+    if costs.min() < 0 < costs.max():
+        totals[abs(totals) < TIE * total_costs(chain, abs(costs))] = 0
+    return totals

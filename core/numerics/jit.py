@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -19,3 +20,8 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """A piece of a kernel, compiled into its callers so that their loops become vector code."""
     return numba.njit(inline="always", error_model="numpy")(function)
+
+
+def either(function: F) -> F:
+    """A function that kernels compile in, and that Python calls as it is."""
+    return register_jitable(error_model="numpy")(function)

@@ -1,17 +1,22 @@
 """The expected total cost of a finite Markov chain: the solution of J = g + PJ."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..deliberation import check_time
+from ..agent import check_time
 from ..errors import InputError
 from ..types import Floats, Ints, Mask
 from .jit import kernel
 
 TOLERANCE = 1e-15
 CERTAIN = 1 - 1e-12  # probabilities that sum to this much are taken to sum to 1
+RESIDUAL = 1e-14  # relative to the terms of a state's equation
+SWEEPS_BEFORE_KRYLOV = 8
+KRYLOV_STEPS = 60
 SWEEPS_BEFORE_FACTORING = 500
+SMALL = 200  # states, whose sweeps take no time
 MAX_FACTORING_WORK = 2e12  # states times bandwidth squared: a grid of a million states passes
 MAX_FACTORED_BAND = 5000
 MAX_SWEEPS = 1_000_000
@@ -46,8 +51,14 @@ def total_costs(chain: Chain, costs: Floats, ends: Mask | None = None) -> Floats
     order = np.flatnonzero(unknown)
     unresolved = unknown.astype(float)
     orders = order[::-1].copy(), order  # last state first is exact at once for a layered chain
+    left = 1.0
     for sweep in range(MAX_SWEEPS):
-        if _sweep(*chain, costs, values, unresolved, orders[sweep % 2]) < TOLERANCE:
+        before = left
+        left = _sweep(*chain, costs, values, unresolved, orders[sweep % 2])
+        if left < TOLERANCE:
+            return values
+        slow = sweep == SWEEPS_BEFORE_KRYLOV and left > 0.8 * before
+        if slow and len(order) > SMALL and solve_by_krylov(chain, costs, values, order):
             return values
         if sweep == SWEEPS_BEFORE_FACTORING and _factor(chain, costs, values, order):
             return values
@@ -72,6 +83,39 @@ def _can_reach(chain: Chain, goals: Mask) -> Mask:
         return goals.copy()
     owners = np.arange(len(goals))
     return steps_to(goals, owners, np.ones_like(goals), chain.bounds, chain.targets) >= 0
+
+
+def solve_by_krylov(chain: Chain, costs: Floats, values: Floats, unknown: Ints) -> bool:
+    """Solve (I - P)J = g by BiCGSTAB, in place. Other states than `unknown` must be worth 0.
+
+    Sweeps take about 1/(1 - α) steps, and this about as many as the chain takes to mix. Where it
+    mixes slowly too, as on a large grid, this gives up and leaves `values` as they were.
+    """
+    from scipy.sparse import linalg
+
+    precondition = partial(_solve_triangle, *chain, unknown)
+    shape = len(costs), len(costs)
+    matrix = linalg.LinearOperator(shape, lambda x: x - _expect(*chain, unknown, x), dtype=float)
+    inverse = linalg.LinearOperator(shape, precondition, dtype=float)
+    own_costs, guess = np.zeros((2, len(costs)))
+    own_costs[unknown] = costs[unknown]
+    guess[unknown] = values[unknown]
+    for _ in range(4):  # each round solves for the error of the last
+        check_time()
+        residual = own_costs - matrix @ guess
+        terms = abs(own_costs) + _expect(*chain, unknown, abs(guess))
+        if (abs(residual) <= RESIDUAL * terms).all():
+            values[unknown] = guess[unknown]
+            return True
+        size = abs(residual).max()  # SciPy's tests for a breakdown are absolute
+        with np.errstate(all="ignore"):
+            error, failed = linalg.bicgstab(
+                matrix, residual / size, rtol=1e-8, maxiter=KRYLOV_STEPS, M=inverse
+            )
+        if failed:
+            return False
+        guess += size * error
+    return False
 
 
 def _factor(chain: Chain, costs: Floats, values: Floats, unknown: Ints) -> bool:
@@ -133,6 +177,32 @@ def _row_sums(bounds: Ints, weights: Floats) -> Floats:
         for edge in range(bounds[row], bounds[row + 1]):
             sums[row] += weights[edge]
     return sums
+
+
+@kernel
+def _expect(bounds: Ints, targets: Ints, weights: Floats, states: Ints, values: Floats) -> Floats:
+    """PJ in these states, and 0 in the others."""
+    expected = np.zeros(len(values))
+    for state in states:
+        total = 0.0
+        for edge in range(bounds[state], bounds[state + 1]):
+            total += weights[edge] * values[targets[edge]]
+        expected[state] = total
+    return expected
+
+
+@kernel
+def _solve_triangle(
+    bounds: Ints, targets: Ints, weights: Floats, states: Ints, costs: Floats
+) -> Floats:
+    """One sweep from J = 0, last state first."""
+    values = np.zeros(len(costs))
+    for state in states[::-1]:
+        total = costs[state]
+        for edge in range(bounds[state], bounds[state + 1]):
+            total += weights[edge] * values[targets[edge]]
+        values[state] = total
+    return values
 
 
 @kernel

@@ -19,6 +19,11 @@ def derive(*parts: int | str) -> int:
     return int.from_bytes(digest) >> 1
 
 
+def for_policy(seed: int, count: int, size: int) -> Floats:
+    """The numbers from which a random policy picks its controls in `count` states."""
+    return draw(streams(derive("follow", seed), 0, count), 0, size)
+
+
 @inlined
 def _hash(stream: np.uint64, place: int) -> np.uint64:
     z = stream + np.uint64(place + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -38,7 +43,7 @@ def uniform(stream: np.uint64, place: int) -> float:
 
 @kernel
 def streams(seed: int, first: int, count: int) -> Streams:
-    """The streams of simulations `first` to `first + count`."""
+    """The streams of simulations `first` to `first + count`, for one `seed`."""
     out = np.empty(count, np.uint64)
     for i in range(count):
         out[i] = _hash(np.uint64(seed), first + i)

@@ -1,13 +1,12 @@
 """Giving each distinct state a number, in the order of first sight."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..model import Model
-from ..spaces import Anything
+from ..model import Anything, Model, chunks, row_keys
 from ..types import Array, Ints, Key, Mask, States
 from .jit import inlined, kernel
 
@@ -34,7 +33,10 @@ def with_room(array: Array, size: int) -> Array:
     if size <= len(array):
         return array
     larger = np.zeros((max(size, 2 * len(array)), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
+    if array.dtype.names and not array.dtype.hasobject:  # NumPy would copy field by field
+        larger.view(f"V{array.itemsize}")[: len(array)] = array.view(f"V{array.itemsize}")
+    else:
+        larger[: len(array)] = array
     return larger
 
 
@@ -45,7 +47,7 @@ class StateIndex:
     """
 
     def __init__(self, key: Key | None = None) -> None:
-        self._key = None if getattr(key, "__func__", None) is Model.key else key
+        self._key = None if key is row_keys else key
         self._by_key: dict[tuple[int, Hashable], int] = {}
         self._states = np.empty(0)
         self._layers = np.empty(0, np.int32)
@@ -135,6 +137,38 @@ class StateIndex:
         if self._key is None and len(self._states):
             self._slots = np.full(2 << len(self._states).bit_length(), -1, np.int32)
             _refill(self._slots, _words(self._states), self._layers, self._count)
+
+
+class Memo:
+    """A batch function that is computed once for each distinct state. It starts afresh when full.
+
+    Args:
+        growth: How many rows the function makes of each state, which sizes its chunks of work.
+    """
+
+    def __init__(self, function: Callable[[States], Array], key: Key, growth: int = 1) -> None:
+        self.function = function
+        self.growth = growth
+        self._index = StateIndex(key)
+        self._results = np.empty(0)  # by number, with room to spare
+
+    def __call__(self, states: States) -> Array:
+        if len(self._index) > capacity(states) // 4:
+            self._index.forget(0)
+        known = len(self._index)
+        numbers, fresh = self._index.add(states)
+        new = states[fresh]
+        try:
+            for part in chunks(new, self.growth):
+                results = self.function(new[part])
+                kept = self._results if known else results
+                self._results = with_room(kept, len(self._index))
+                self._results[known : known + len(results)] = results
+                known += len(results)
+        except BaseException:  # a time limit or Ctrl-C must leave no number without a result
+            self._index.forget(known)
+            raise
+        return self._results[numbers]
 
 
 def _words(states: States) -> Array:

@@ -24,6 +24,7 @@ class ArrayModel(FiniteModel):
         costs: The expected stage costs, (n, m). Infinity marks a control as illegal.
         terminal_states: Reaching one of these ends the episode. Their own rows are ignored.
         start: The first state, or the probability of each. By default, any that is not terminal.
+        discount: α, above 0 and at most 1.
     """
 
     def __init__(

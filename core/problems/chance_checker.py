@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtr, bdtrc
 
 from ..errors import InputError
-from ..model import FiniteModel
+from ..model import Model
 from ..types import Controls, Disturbances, Floats, States
 from .plain import Lifted
 
@@ -16,7 +16,7 @@ FALSE_ALARM = 1e-9  # the chance that one outcome of a right model is taken for 
 MOST_OUTCOMES = 100_000
 
 
-def check_starts(model: FiniteModel, rng: np.random.Generator) -> None:
+def check_starts(model: Model, rng: np.random.Generator) -> None:
     try:
         starts, probabilities = model.starts()
     except InputError:  # a model may decline to list them
@@ -32,7 +32,7 @@ def check_starts(model: FiniteModel, rng: np.random.Generator) -> None:
 
 
 def check_outcomes(
-    model: FiniteModel, states: States, controls: Controls, rng: np.random.Generator, sample: bool
+    model: Model, states: States, controls: Controls, rng: np.random.Generator, sample: bool
 ) -> None:
     """With `sample`, also compare two rows' outcomes with draws."""
     if model.branching > MOST_OUTCOMES:
@@ -58,20 +58,16 @@ def check_outcomes(
             )
 
 
-def _draw(
-    model: FiniteModel, state: States, control: Controls, rng: np.random.Generator
-) -> Disturbances:
+def _draw(model: Model, state: States, control: Controls, rng: np.random.Generator) -> Disturbances:
     """A plain class that has both methods is lifted by `outcomes`, so ask its other one."""
     arguments = state.repeat(SAMPLES, 0), control.repeat(SAMPLES, 0)
     noise = rng.random((SAMPLES, model.noise_size))
     if isinstance(model, Lifted) and hasattr(model.problem, "disturbance"):
-        return Lifted.disturbance(model, *arguments, noise)
+        return model.draw(*arguments, noise)
     return model.disturbance(*arguments, noise)
 
 
-def _results(
-    model: FiniteModel, state: States, control: Controls, w: Disturbances
-) -> list[Hashable]:
+def _results(model: Model, state: States, control: Controls, w: Disturbances) -> list[Hashable]:
     """Disturbances count as the same if they lead to the same state and cost."""
     after, costs, done = model.step(state.repeat(len(w), 0), control.repeat(len(w), 0), w)
     rows = zip(model.key(after), costs.round(9).tolist(), done.tolist(), strict=True)

@@ -8,10 +8,10 @@ import gymnasium as gym
 import numpy as np
 
 from .. import checks
+from ..controls import control_set_of
 from ..errors import InputError
-from ..model import FiniteModel, Model
-from ..policy import RandomPolicy
-from ..spaces import as_control, mask_shape
+from ..model import Model
+from ..policy import Policy, RandomPolicy
 from ..types import Array, Controls, States
 from .chance_checker import check_outcomes, check_starts
 from .objects import key_of
@@ -27,6 +27,7 @@ def check_model(model: Any, stages: int = 30, seed: int = 0) -> None:
     Args:
         model: A `Model`, a plain problem, or an environment that has a model.
         stages: How many stages of random play to check.
+        seed: Settles that play.
     """
     model = _as_model(model)
     stages = checks.integer("stages", stages, 1, 1_000_000)
@@ -34,15 +35,15 @@ def check_model(model: Any, stages: int = 30, seed: int = 0) -> None:
     _check_declarations(model)
     starts = states = _repeatable("initial", lambda: model.initial(copy.deepcopy(rng), BATCH))
     _require_shape("initial's states", states, (BATCH, *np.shape(states)[1:]))
-    if isinstance(model, FiniteModel):
+    if model.has("outcomes"):
         check_starts(model, rng)
-    player = RandomPolicy(model)
+    player = RandomPolicy(model.control_set, model.legal)
     for stage in range(stages):
         _check_observations(model, states)
         _check_controls(model, states)
-        controls = player.sample(states, rng.random((BATCH, player.noise_size)))
+        controls = player.controls(states, rng.random((BATCH, player.noise_size)))
         after, done = _check_step(model, states, controls, rng.random((BATCH, model.noise_size)))
-        if isinstance(model, FiniteModel):
+        if model.has("outcomes"):
             check_outcomes(model, states, controls, rng, sample=stage < LISTED_STAGES)
         states = np.where(done.reshape(-1, *[1] * (after.ndim - 1)), starts, after)
 
@@ -63,9 +64,7 @@ def _check_declarations(model: Model) -> None:
     for name in ("control_space", "observation_space"):
         if not isinstance(getattr(model, name, None), gym.Space):
             raise InputError(f"The model needs {name}, a Gymnasium space.")
-    space = model.control_space
-    if not (isinstance(space, gym.spaces.Box) and len(space.shape) == 1):
-        mask_shape(space)
+    control_set_of(model.control_space)
     checks.integer("noise_size", model.noise_size, 0)
     checks.number("discount", model.discount, 1e-9, 1)
     checks.integer("max_stages", model.max_stages, 1)
@@ -91,24 +90,29 @@ def _check_observations(model: Model, states: States) -> None:
 
 
 def _check_controls(model: Model, states: States) -> None:
-    space = model.control_space
-    if not isinstance(space, gym.spaces.Box):
+    control_set = model.control_set
+    if control_set.finite:
         legal = _pure("legal", model.legal, states)
-        _require_shape("legal's mask", legal, (BATCH, *mask_shape(space)), "b")
+        _require_shape("legal's mask", legal, (BATCH, *control_set.listed().choices.shape), "b")
         if not (allows := legal.any(axis=-1).reshape(BATCH, -1).all(axis=1)).all():
             raise InputError(f"legal allows no control in the state {states[allows.argmin()]}.")
     for name, policy in model.policies.items():
+        if not isinstance(policy, Policy):
+            policy = model.on_batches(policy, control_set.encode)
         controls = _pure(f"The policy {name}", policy, states)
-        _require_shape(
-            f"The controls of the policy {name}", controls, (BATCH, *(space.shape or ()))
-        )
+        _require_shape(f"The controls of the policy {name}", controls, (BATCH, *control_set.shape))
         try:
             for control in controls:
-                as_control(space, control)
+                control_set.control(control)
         except InputError as error:
             raise InputError(f"The policy {name} gives a wrong control. {error}") from None
     for name, value in model.values.items():
-        _require_shape(f"The value {name}", _pure(f"The value {name}", value, states), (BATCH,))
+        costs = _pure(f"The value {name}", model.on_batches(value, float), states)
+        _require_shape(f"The value {name}", costs, (BATCH,))
+    violations = _pure("violation", model.violation, states)
+    _require_shape("violation's result", violations, (BATCH,), "iuf")
+    if not (violations >= 0).all():
+        raise InputError("violation must be 0 inside the constraints, and positive outside.")
 
 
 def _check_step(

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..io import matrices
+from ..model import Model
 from ..numerics.jit import kernel
 from ..numerics.riccati import Riccati
+from ..policy import Policy
 from ..types import Controls, Floats, States
 
 
@@ -106,13 +108,14 @@ class IsLinear(Protocol):
     def linear(self) -> LinearProblem: ...
 
 
-def linear_problem(model: object, agent: str) -> LinearProblem:
-    if not isinstance(model, IsLinear):
+def linear_problem(model: Model, agent: str) -> LinearProblem:
+    linear: IsLinear | None = model.as_a(IsLinear)
+    if linear is None:
         raise InputError(f"{agent} needs a linear-quadratic problem, such as LinearQuadratic.")
-    return model.linear
+    return linear.linear
 
 
-class LinearPolicy:
+class LinearPolicy(Policy):
     """u = gain @ (x, 1), clipped to the bounds."""
 
     def __init__(self, problem: LinearProblem, gain: Floats) -> None:
@@ -123,7 +126,7 @@ class LinearPolicy:
     def gain(self) -> Floats:
         return self._gain
 
-    def __call__(self, states: States) -> Controls:
+    def controls(self, states: States, noise: Floats) -> Controls:
         problem = self.problem
         gain = self.gain
         controls = states[:, : len(problem.target)] @ gain[:, :-1].T + gain[:, -1]

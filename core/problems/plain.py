@@ -3,19 +3,17 @@
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import checks
 from ..errors import InputError
-from ..model import FiniteModel, Model, Outcomes
-from ..policy import takes_batches
-from ..spaces import Anything
-from ..types import Array, Controls, Disturbances, Floats, Keys, Mask, Policy, States, Value
+from ..model import Anything, Model, Outcomes
+from ..policy import ForEach
+from ..types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from .objects import key_of, objects, own_copy
-from .plain_controls import Continuous, controls_of
+from .plain_controls import PlainContinuousControls, controls_of
 
 METHODS = ("step", "starts", "outcomes", "disturbance", "base_policy", "legal", "nominal")
 
@@ -35,7 +33,8 @@ def lift(problem: Any) -> Model:
     Optional:
         `base_policy(state)`, or `policies`, a dictionary of such functions; `values`, a dictionary
         of terminal values; `legal(state)`, the controls allowed (with components, one sequence for
-        each); `nominal(state, control)`, a typical w; `discount`; `max_stages`.
+        each); `nominal(state, control)`, a typical w; `violation(state)`, how far it lies outside
+        the constraints; `discount`; `max_stages`.
     """
     if isinstance(problem, type):
         raise InputError(f"lift takes an instance: write lift({problem.__name__}()).")
@@ -45,8 +44,7 @@ def lift(problem: Any) -> Model:
     for name in METHODS:
         if hasattr(problem, name) and not callable(getattr(problem, name)):
             raise InputError(f"{type(problem).__name__}.{name} must be a method.")
-    only_samples = hasattr(problem, "disturbance") and not hasattr(problem, "outcomes")
-    return Lifted(problem) if only_samples else LiftedFinite(problem)
+    return Lifted(problem)
 
 
 class Lifted(Model):
@@ -54,20 +52,25 @@ class Lifted(Model):
 
     def __init__(self, problem: Any) -> None:
         self.problem = problem
-        self._controls = controls_of(problem)
+        self.control_set = self._controls = controls_of(problem)
         self.control_space = self._controls.space
         self.observation_space = Anything()
         self.noise_size = int(hasattr(problem, "outcomes") or hasattr(problem, "disturbance"))
         self.discount = checks.number("discount", getattr(problem, "discount", 1.0), 1e-9, 1)
         self.max_stages = checks.integer("max_stages", getattr(problem, "max_stages", 1000), 1)
-        policies = _functions(problem, "policies")
-        values = _functions(problem, "values")
+        self.policies = _functions(problem, "policies")
         if hasattr(problem, "base_policy"):
-            policies = {"base": problem.base_policy} | policies
-        self.policies = {name: self.policy(each) for name, each in policies.items()}
-        self.values = {name: self.value(each) for name, each in values.items()}
-        if hasattr(problem, "nominal"):
-            self.nominal = self._nominal
+            self.policies = {"base": problem.base_policy} | self.policies
+        self.values = _functions(problem, "values")
+        self._only_samples = hasattr(problem, "disturbance") and not hasattr(problem, "outcomes")
+
+    def has(self, ability: str) -> bool:
+        """A deterministic class lists its one outcome, for which w is None."""
+        if ability in ("outcomes", "starts"):
+            return not self._only_samples
+        if ability in ("nominal", "violation"):
+            return callable(getattr(self.problem, ability, None))
+        return super().has(ability)
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         if hasattr(self.problem, "starts"):
@@ -87,6 +90,15 @@ class Lifted(Model):
         return after, costs, done
 
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
+        if self._only_samples:
+            return self.draw(states, controls, noise)
+        if not self.noise_size:
+            return np.full(len(states), None)
+        rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
+        return objects(_pick(self._outcomes(*pair), number) for pair, number in rows)
+
+    def draw(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
+        """w from the class's own `disturbance`."""
         rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
         return objects(
             self.problem.disturbance(*pair, np.random.default_rng(int(number * 2**53)))
@@ -95,54 +107,12 @@ class Lifted(Model):
 
     def legal(self, states: States) -> Mask:
         mask = super().legal(states)
-        if hasattr(self.problem, "legal") and not isinstance(self._controls, Continuous):
+        if hasattr(self.problem, "legal"):
+            assert not isinstance(self._controls, PlainContinuousControls)
             mask[:] = False
             for row, state in zip(mask, states, strict=True):
                 self._controls.mark(self.problem.legal(own_copy(state)), row)
         return mask
-
-    def key(self, states: States) -> Keys:
-        return [key_of(state) for state in states]
-
-    def observe(self, states: States) -> Array:
-        return objects(map(own_copy, states))
-
-    def parse_control(self, control: object) -> Array:
-        """One control, from the problem's own value or from the way that it prints."""
-        if isinstance(control, str):
-            control = self._controls.parse(control)
-        return np.array(self.encode(control))
-
-    def describe(self, control: Any) -> str:
-        return str(self.decode(control))
-
-    def policy(self, policy: str | Callable[[Any], Any]) -> Policy:
-        if callable(policy) and not takes_batches(policy):
-            return _ForEach(policy, self.encode)
-        return super().policy(policy)
-
-    def value(self, value: str | Callable[[Any], Any]) -> Value:
-        if callable(value) and not takes_batches(value):
-            return _ForEach(value, float)
-        return super().value(value)
-
-    def decode(self, action: Any) -> Any:
-        """The problem's own control for an action."""
-        return self._controls.decode(action)
-
-    def encode(self, control: Any) -> Any:
-        """The action for one of the problem's own controls."""
-        return self._controls.encode(control)
-
-    def _pairs(self, states: States, controls: Controls) -> Iterable[tuple[Any, Any]]:
-        return zip(map(own_copy, states), map(self.decode, controls.tolist()), strict=True)
-
-    def _nominal(self, states: States, controls: Controls) -> Disturbances:
-        return objects(self.problem.nominal(*pair) for pair in self._pairs(states, controls))
-
-
-class LiftedFinite(Lifted, FiniteModel):
-    """A plain class that lists its outcomes, or is deterministic and gets None as w."""
 
     def outcomes(self, states: States, controls: Controls) -> Outcomes:
         listed = [self._outcomes(*pair) for pair in self._pairs(states, controls)]
@@ -151,12 +121,6 @@ class LiftedFinite(Lifted, FiniteModel):
             objects(w for each in listed for w, _ in each),
             np.array([p for each in listed for _, p in each], float),
         )
-
-    def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
-        if not self.noise_size:
-            return np.full(len(states), None)
-        rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
-        return objects(_pick(self._outcomes(*pair), number) for pair, number in rows)
 
     def starts(self) -> tuple[States, Floats]:
         if hasattr(self.problem, "starts"):
@@ -167,21 +131,49 @@ class LiftedFinite(Lifted, FiniteModel):
             starts = [(self.problem.start, 1.0)]
         return objects(state for state, _ in starts), np.array([p for _, p in starts], float)
 
+    def nominal(self, states: States, controls: Controls) -> Disturbances:
+        return objects(self.problem.nominal(*pair) for pair in self._pairs(states, controls))
+
+    def violation(self, states: States) -> Floats:
+        if not self.has("violation"):
+            return super().violation(states)
+        return np.array([self.problem.violation(own_copy(state)) for state in states], float)
+
+    def key(self, states: States) -> Keys:
+        return [key_of(state) for state in states]
+
+    def observe(self, states: States) -> Array:
+        return objects(map(own_copy, states))
+
+    def on_batches(
+        self, function: Callable[..., Any], convert: Callable[[Any], Any]
+    ) -> Callable[[States], Any]:
+        """A function takes one state, unless it says by `batched = True` that it takes a batch."""
+        return (
+            function if getattr(function, "batched", False) else ForEach(function, _copies, convert)
+        )
+
+    def decode(self, action: Any) -> Any:
+        """The problem's own control for an action."""
+        return self._controls.decode(action)
+
+    def encode(self, control: Any) -> Any:
+        """The action for one of the problem's own controls."""
+        return self._controls.encode(control)
+
+    def _pairs(self, states: States, controls: Controls) -> Iterable[tuple[Any, Any]]:
+        return zip(
+            map(own_copy, states), map(self._controls.decode, controls.tolist()), strict=True
+        )
+
     def _outcomes(self, state: Any, control: Any) -> Sequence[tuple[Any, float]]:
         if not self.noise_size:
             return [(None, 1.0)]
         return _distribution("outcomes", self.problem.outcomes(state, control))
 
 
-@dataclass(frozen=True)
-class _ForEach:
-    """A function of one state, applied to a batch."""
-
-    function: Callable[[Any], Any]
-    convert: Callable[[Any], Any]
-
-    def __call__(self, states: States) -> Array:
-        return np.array([self.convert(self.function(own_copy(state))) for state in states])
+def _copies(states: States) -> Iterable[Any]:
+    return map(own_copy, states)
 
 
 def _functions(problem: Any, name: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A plain class's own controls, and the actions that stand for them."""
+"""The control sets of a plain class, whose own controls may be any Python values."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -6,41 +6,45 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ..controls import ContinuousControls, FiniteControls, control_box, parse_numbers
 from ..errors import InputError
-from ..spaces import as_control, control_box, parse_numbers
-from ..types import Floats, Mask
+from ..types import Array, Mask
 from .objects import key_of
 
 
-def controls_of(problem: Any) -> "Listed | Joint | Continuous":
+def controls_of(problem: Any) -> "PlainControls | PlainJointControls | PlainContinuousControls":
     if hasattr(problem, "components"):
-        return Joint(problem.components)
+        return PlainJointControls(problem.components)
     if not isinstance(problem.controls, spaces.Box):
-        return Listed(problem.controls)
+        return PlainControls(problem.controls)
     if hasattr(problem, "legal"):
         raise InputError("legal needs listed controls. With a Box, limit the control in step.")
-    return Continuous(problem.controls)
+    return PlainContinuousControls(problem.controls)
 
 
-class Listed:
+class PlainControls(FiniteControls):
     """An action is the control's index."""
 
     def __init__(self, controls: Any) -> None:
-        self.choices = _as_list(controls)
-        self.space = spaces.Discrete(len(self.choices))
-        self._indices = {key_of(control): index for index, control in enumerate(self.choices)}
+        self.values = _as_list(controls)
+        super().__init__(spaces.Discrete(len(self.values)))
+        self._indices = {key_of(control): index for index, control in enumerate(self.values)}
 
     def decode(self, action: Any) -> Any:
-        return self.choices[action]
+        return self.values[action]
 
-    def encode(self, control: Any) -> int:
-        if (index := self._indices.get(key_of(control))) is None:
-            raise InputError(f"{control!r} is not among the controls {self.choices}.")
+    def encode(self, value: Any) -> int:
+        if (index := self._indices.get(key_of(value))) is None:
+            raise InputError(f"{value!r} is not among the controls {self.values}.")
         return index
 
-    def parse(self, text: str) -> Any:
+    def parse(self, given: object) -> Array:
+        return np.array(self.encode(self.read(given) if isinstance(given, str) else given))
+
+    def read(self, text: str) -> Any:
+        """The control that prints as this text; failing that, the text itself."""
         bare = text.replace(" ", "")
-        matches = [each for each in self.choices if str(each).replace(" ", "") == bare]
+        matches = [each for each in self.values if str(each).replace(" ", "") == bare]
         return matches[0] if len(matches) == 1 else text
 
     def mark(self, allowed: Any, mask: Mask) -> None:
@@ -49,26 +53,30 @@ class Listed:
         mask[[self.encode(each) for each in allowed]] = True
 
 
-class Joint:
+class PlainJointControls(FiniteControls):
     """A control is a tuple with a part for each agent, and an action the parts' indices."""
 
     def __init__(self, components: Any) -> None:
-        self.parts = [Listed(each) for each in _as_list(components)]
-        self.space = spaces.MultiDiscrete([len(part.choices) for part in self.parts])
+        self.parts = [PlainControls(each) for each in _as_list(components)]
+        super().__init__(spaces.MultiDiscrete([len(part.values) for part in self.parts]))
 
     def decode(self, action: Any) -> tuple[Any, ...]:
-        return tuple(part.choices[index] for part, index in zip(self.parts, action, strict=True))
+        return tuple(part.values[index] for part, index in zip(self.parts, action, strict=True))
 
-    def encode(self, control: Any) -> list[int]:
-        if not hasattr(control, "__len__") or len(control) != len(self.parts):
-            raise InputError(f"A control has {len(self.parts)} components, unlike {control!r}.")
-        return [part.encode(each) for part, each in zip(self.parts, control, strict=True)]
+    def encode(self, value: Any) -> list[int]:
+        if not hasattr(value, "__len__") or len(value) != len(self.parts):
+            raise InputError(f"A control has {len(self.parts)} components, unlike {value!r}.")
+        return [part.encode(each) for part, each in zip(self.parts, value, strict=True)]
 
-    def parse(self, text: str) -> Any:
+    def parse(self, given: object) -> Array:
+        return np.array(self.encode(self.read(given) if isinstance(given, str) else given))
+
+    def read(self, text: str) -> Any:
+        """The control that prints as this text; failing that, the text itself."""
         pieces = [piece.strip(" '\"") for piece in text.strip("()[]").split(",")]
         if len(pieces) != len(self.parts):
             return text
-        return [part.parse(piece) for part, piece in zip(self.parts, pieces, strict=True)]
+        return [part.read(piece) for part, piece in zip(self.parts, pieces, strict=True)]
 
     def mark(self, allowed: Any, mask: Mask) -> None:
         listed = list(allowed) if isinstance(allowed, Iterable) else [allowed]
@@ -80,7 +88,7 @@ class Joint:
             part.mark(each, row)
 
 
-class Continuous:
+class PlainContinuousControls(ContinuousControls):
     """A control is an array of floats, or one float if the Box has the shape ()."""
 
     def __init__(self, box: spaces.Box) -> None:
@@ -90,21 +98,15 @@ class Continuous:
                 f"dimension, unlike {box}."
             )
         self._shape = box.shape
-        self.space = control_box(box.low.astype(float).ravel(), box.high.astype(float).ravel())
+        super().__init__(control_box(box.low.astype(float).ravel(), box.high.astype(float).ravel()))
 
     def decode(self, action: Any) -> Any:
         return np.array(action, float) if self._shape else float(action[0])
 
-    def encode(self, control: Any) -> Floats:
-        """A policy's control is clipped to the bounds."""
-        space = self.space
-        numbers = np.asarray(control)
-        if numbers.dtype.kind in "iuf" and numbers.size == len(space.low):
-            control = np.clip(numbers.ravel(), space.low, space.high)
-        return as_control(space, control)
-
-    def parse(self, text: str) -> Floats:
-        return as_control(self.space, parse_numbers(text))
+    def parse(self, given: object) -> Array:
+        if isinstance(given, str):
+            return self.control(parse_numbers(given))
+        return self.encode(given)
 
 
 def _as_list(controls: Any) -> Sequence[Any]:

@@ -7,7 +7,8 @@ import numpy as np
 from ..errors import InputError
 from ..model import Model
 from ..numerics.jit import kernel
-from ..types import Array, Floats, Policy, States
+from ..policy import Policy
+from ..types import Array, Floats, States
 
 
 class Plants(NamedTuple):
@@ -53,9 +54,10 @@ class Belief(Protocol):
 
 
 def uncertain_plant(model: Model, agent: str) -> UncertainPlant:
-    if not isinstance(model, UncertainPlant):
+    plant: UncertainPlant | None = model.as_a(UncertainPlant)
+    if plant is None:
         raise InputError(f"{agent} needs a plant with unknown parameters, such as CruiseControl.")
-    return model
+    return plant
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from gymnasium import spaces
 
+from ..model import Model
 from ..types import Array, Floats
 
 Settings = Mapping[str, Mapping[str, Any]]
@@ -28,4 +29,5 @@ class Tuned(Protocol):
 
 
 def tuning_of(model: object) -> Tuning:
-    return model.tuning() if isinstance(model, Tuned) else Tuning()
+    problem = model.unwrapped if isinstance(model, Model) else None
+    return problem.tuning() if isinstance(problem, Tuned) else Tuning()

@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import InputError
-from ..model import Constrained, FiniteModel, HasNominal, Model, Outcomes
-from ..spaces import Anything, mask_shape
-from ..types import Array, Controls, Disturbances, Floats, Ints, Keys, Mask, Policy, States, Value
+from ..model import Anything, Model, Observer, Outcomes, as_observations
+from ..policy import Policy
+from ..types import Array, Controls, Disturbances, Floats, Ints, Key, Keys, Mask, States, Value
+from .wrappers import ModelWrapper
 
 OPEN = -1  # a component that has not been chosen yet
 
@@ -20,43 +21,47 @@ def unfold(model: Model) -> "Unfolded":
 
     Its states are x, (x, u¹), …, (x, u¹, …, uᵐ⁻¹). The system moves, and the cost is paid, with
     the last component. A stage has n controls in place of nᵐ, and every policy keeps its cost.
+
+    Args:
+        model: A model whose control has one component for each agent.
     """
     if not isinstance(getattr(model, "control_space", None), spaces.MultiDiscrete):
         raise InputError("unfold needs a model whose control has one component for each agent.")
-    return UnfoldedFinite(model) if isinstance(model, FiniteModel) else Unfolded(model)
+    return Unfolded(model)
 
 
-class Unfolded(Model):
-    """A state is a record of the original `state` and the components `chosen` so far."""
+class Unfolded(ModelWrapper):
+    """A state is a record of the original `state` and the components `chosen` so far.
 
-    def __init__(self, model: Model) -> None:
-        self.original = model
-        self.components, choices = mask_shape(model.control_space)
+    A control is a choice for one component, counted from 0.
+    """
+
+    changes_states = True
+
+    def __init__(self, original: Model) -> None:
+        super().__init__(original)
+        self.components, choices = original.control_set.listed().choices.shape
+        self.first_choices = original.control_set.listed().start
         self.control_space = spaces.Discrete(choices)
-        self.observation_space = _observation_space(model, self.components, choices)
-        self.noise_size = model.noise_size
-        self.max_stages = model.max_stages * self.components
-        self.discount = model.discount ** (1 / self.components)  # m short stages make a long one
-        self.policies = {name: _NextComponent(self, each) for name, each in model.policies.items()}
-        self.values = {name: _SameValue(self, each) for name, each in model.values.items()}
-        if getattr(model.key, "__func__", None) is not Model.key:
-            self.key = self._key  # type: ignore[method-assign]
-        if isinstance(model, HasNominal):
-            self.nominal = self._nominal
-        if isinstance(model, Constrained):
-            self.violation = self._violation
+        self.observation_space = _observation_space(original, self.components, choices)
+        self.max_stages = original.max_stages * self.components
+        self.discount = original.discount ** (1 / self.components)  # m short stages make a long one
+        self.policies = {x: _NextComponent(self, original.policy(x)) for x in original.policies}
+        self.values = {x: _SameValue(self, original.value(x)) for x in original.values}
+
+    # Its controls are plain numbers, and users' functions get batches of its own states.
+    control_scale = Model.control_scale
+    parse_control = Model.parse_control
+    describe = Model.describe
+    on_batches = Model.on_batches
 
     def begin(self, states: States) -> States:
         """The original model's states, with nothing chosen yet."""
-        return self._join(states, np.full((len(states), self.components), OPEN))
+        return self.join(states, np.full((len(states), self.components), OPEN))
 
     def split(self, states: States) -> tuple[States, Ints]:
         """The original states, and whose turn it is in each."""
         return np.ascontiguousarray(states["state"]), (states["chosen"] != OPEN).sum(axis=1)
-
-    def complete(self, states: States, controls: Controls) -> Controls:
-        """Joint controls: the components chosen so far, and the others from `controls`."""
-        return np.where(states["chosen"] == OPEN, controls, states["chosen"])
 
     def rescale(self, costs: Floats, turns: Ints | int) -> Floats:
         """Original costs as seen from a turn, which undoes the discount of the turns before it."""
@@ -65,6 +70,10 @@ class Unfolded(Model):
     def initial(self, rng: np.random.Generator, count: int) -> States:
         return self.begin(self.original.initial(rng, count))
 
+    def starts(self) -> tuple[States, Floats]:
+        states, probabilities = self.original.starts()
+        return self.begin(states), probabilities
+
     def legal(self, states: States) -> Mask:
         inner, turns = self.split(states)
         return self.original.legal(inner)[np.arange(len(states)), turns]
@@ -72,6 +81,21 @@ class Unfolded(Model):
     def disturbance(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
         return self._on_last_turns(
             states, controls, lambda rows, x, u: self.original.disturbance(x, u, noise[rows])
+        )
+
+    def nominal(self, states: States, controls: Controls) -> Disturbances:
+        return self._on_last_turns(states, controls, lambda _, x, u: self.original.nominal(x, u))
+
+    def outcomes(self, states: States, controls: Controls) -> Outcomes:
+        last, inner, joint = self._last_turns(states, controls)
+        if not len(last):
+            return Outcomes(np.arange(len(states)), np.zeros(len(states)), np.ones(len(states)))
+        rows, w, probabilities = self.original.outcomes(inner, joint)
+        others = np.delete(np.arange(len(states)), last)
+        return Outcomes(
+            np.concatenate([last[rows], others]),
+            _spread(w, np.arange(len(w)), len(w) + len(others)),
+            np.concatenate([probabilities, np.ones(len(others))]),
         )
 
     def step(
@@ -89,6 +113,21 @@ class Unfolded(Model):
             after["chosen"][last] = OPEN
         return after, self.rescale(costs, self.components - 1), done
 
+    def violation(self, states: States) -> Floats:
+        return self.original.violation(self.split(states)[0])
+
+    def stage_violation(self, states: States, after: States) -> Floats:
+        """Only the stage at which the system moves adds any."""
+        inner, turns = self.split(after)
+        violations = self.original.stage_violation(self.split(states)[0], inner)
+        return self.rescale(np.where(turns == 0, violations, 0.0), self.components - 1)
+
+    def key(self, states: States) -> Keys:
+        return self._with_choices(self.original.key, states)
+
+    def sufficient_statistic(self, states: States) -> Keys:
+        return self._with_choices(self.original.sufficient_statistic, states)
+
     def observe(self, states: States) -> Array:
         """The original observation, and then the components, with -1 for those still open."""
         seen = self.original.observe(self.split(states)[0])
@@ -98,6 +137,15 @@ class Unfolded(Model):
         return np.column_stack([seen.reshape(len(states), -1), chosen]).astype(float)
 
     def state_of(self, observations: Array) -> States:
+        seen, chosen = self.split_observations(observations)
+        return self.join(self.original.state_of(seen), chosen)
+
+    def observer(self) -> Observer | None:
+        observer = self.original.observer()
+        return None if observer is None else _OnFirstTurns(self, observer)
+
+    def split_observations(self, observations: Array) -> tuple[Array, Array]:
+        """The original observations, and the components chosen so far."""
         space = self.original.observation_space
         if isinstance(space, Anything):
             seen = np.fromiter((each[0] for each in observations), object)
@@ -105,9 +153,9 @@ class Unfolded(Model):
         else:
             seen, chosen = np.split(observations, [-self.components], axis=1)
             seen = seen.reshape(len(seen), *space.shape or ()).astype(space.dtype)
-        return self._join(self.original.state_of(seen), chosen)
+        return seen, chosen
 
-    def _join(self, states: States, chosen: Array) -> States:
+    def join(self, states: States, chosen: Array) -> States:
         fields = [("state", states.dtype, states.shape[1:]), ("chosen", np.int32, chosen.shape[1:])]
         joined = np.empty(len(states), fields)
         joined["state"] = states
@@ -117,8 +165,8 @@ class Unfolded(Model):
     def _last_turns(self, states: States, controls: Controls) -> tuple[Ints, States, Controls]:
         """The rows whose control is now complete, their original states, and the controls."""
         rows = np.flatnonzero((states["chosen"][:, :-1] != OPEN).all(axis=1))
-        joint = self.complete(states[rows], controls[rows, None]).astype(np.int64)
-        return rows, states["state"][rows], joint
+        joint = np.column_stack([states["chosen"][rows, :-1], controls[rows]])
+        return rows, states["state"][rows], joint + self.first_choices
 
     def _on_last_turns(
         self, states: States, controls: Controls, make: Callable[..., Disturbances]
@@ -127,54 +175,41 @@ class Unfolded(Model):
         rows, inner, joint = self._last_turns(states, controls)
         return _spread(make(rows, inner, joint) if len(rows) else rows, rows, len(states))
 
-    def _nominal(self, states: States, controls: Controls) -> Disturbances:
-        assert isinstance(self.original, HasNominal)
-        nominal = self.original.nominal
-        return self._on_last_turns(states, controls, lambda _, *pair: nominal(*pair))
-
-    def _violation(self, states: States) -> Floats:
-        assert isinstance(self.original, Constrained)
-        return self.original.violation(self.split(states)[0])
-
-    def _key(self, states: States) -> Keys:
+    def _with_choices(self, key: Key, states: States) -> Keys:
         chosen = map(tuple, states["chosen"].tolist())
-        return list(zip(self.original.key(self.split(states)[0]), chosen, strict=True))
+        return list(zip(key(self.split(states)[0]), chosen, strict=True))
 
 
-class UnfoldedFinite(Unfolded, FiniteModel):
-    original: FiniteModel
-
-    def __init__(self, model: FiniteModel) -> None:
-        super().__init__(model)
-        self.branching = model.branching
-
-    def starts(self) -> tuple[States, Floats]:
-        states, probabilities = self.original.starts()
-        return self.begin(states), probabilities
-
-    def outcomes(self, states: States, controls: Controls) -> Outcomes:
-        last, inner, joint = self._last_turns(states, controls)
-        if not len(last):
-            return Outcomes(np.arange(len(states)), np.zeros(len(states)), np.ones(len(states)))
-        rows, w, probabilities = self.original.outcomes(inner, joint)
-        others = np.delete(np.arange(len(states)), last)
-        return Outcomes(
-            np.concatenate([last[rows], others]),
-            _spread(w, np.arange(len(w)), len(w) + len(others)),
-            np.concatenate([probabilities, np.ones(len(others))]),
-        )
-
-
-@dataclass(frozen=True)
-class _NextComponent:
+class _NextComponent(Policy):
     """An original policy's choice for the agent whose turn it is."""
 
-    model: Unfolded
-    policy: Policy
+    def __init__(self, model: Unfolded, policy: Policy) -> None:
+        self.model = model
+        self.policy = policy
+        self.noise_size = policy.noise_size
+        self.reads = policy.reads
+        self.privileged = policy.privileged
 
-    def __call__(self, states: States) -> Controls:
+    def controls(self, states: States, noise: Floats) -> Controls:
         inner, turns = self.model.split(states)
-        return self.policy(inner)[np.arange(len(states)), turns]
+        choices = self.policy.controls(inner, noise) - self.model.first_choices
+        return choices[np.arange(len(states)), turns]
+
+
+@dataclass
+class _OnFirstTurns:
+    """The original estimator, which is shown each of the original observations once."""
+
+    model: Unfolded
+    observer: Observer
+    estimate: Any = None
+
+    def see(self, observation: Any) -> States:
+        batch = as_observations(self.model.observation_space, [observation])
+        seen, chosen = self.model.split_observations(batch)
+        if self.estimate is None or (chosen == OPEN).all():
+            self.estimate = self.observer.see(seen[0])
+        return self.model.join(self.estimate, chosen)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from gymnasium.vector import AutoresetMode
 from ...core import checks
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.spaces import Gate, as_control
 from ...core.types import Array, Mask, States
 from .vector import ModelVectorEnv
 from .world import World
@@ -38,6 +37,10 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
     """One episode of a model. The reward is minus the cost.
 
     `copy.deepcopy` and pickling give an exact, independent copy, which opens a window of its own.
+
+    Args:
+        model: The problem, or a `World` that keeps its hidden truth.
+        render_mode: One of `metadata["render_modes"]`.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
@@ -59,8 +62,8 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         self.done = False
         self._history: list[Moment] = []
         self._recent: list[tuple[States, Array, Any, float]] = []  # not yet in `_history`
-        self._continuous = isinstance(self.action_space, gym.spaces.Box)
-        self._gate = Gate(self.action_space)
+        self._control_set = self.model.control_set
+        self._constrained = self.model.has("violation")
         self._running = False
         self._window: Window | None = None
 
@@ -99,9 +102,9 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         if self.done or not self._running:
             self._require_reset()
             raise InputError("The episode has ended. Call reset() before another step.")
-        if (control := self._gate.admit(action)) is None:
+        if (control := self._control_set.admit(action)) is None:
             parsed = self.model.parse_control(action) if isinstance(action, str) else action
-            control = as_control(self.action_space, parsed)[()]
+            control = self._control_set.control(parsed)[()]
         self._states, self._truth, cost, self.done, observation, info = self._advance(control)
         self._recent.append((self._states, self._truth, control, cost))
         if self.render_mode == "human":
@@ -121,15 +124,15 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         """The legal actions as one flat mask, for sb3-contrib's MaskablePPO."""
         self._require_reset()
         legal = self.model.legal(self._states)[0]
-        space = self.action_space
-        if isinstance(space, gym.spaces.MultiDiscrete):
-            return legal[np.arange(legal.shape[1]) < space.nvec[:, None]]
-        return legal
+        return legal[self._control_set.listed().choices] if legal.ndim > 1 else legal
 
     def info(self) -> dict[str, Any]:
-        if self._continuous:
-            return {}
-        return {"action_mask": self.model.legal(self._states)[0].view(np.int8)}
+        info: dict[str, Any] = {}
+        if self._control_set.finite:
+            info["action_mask"] = self.model.legal(self._states)[0].view(np.int8)
+        if self._constrained:
+            info["violation"] = float(self.model.violation(self._states)[0])
+        return info
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -181,7 +184,12 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
 
 
 class ProblemEnv(ModelEnv[M]):
-    """A built-in problem: made from keyword options, and able to draw itself."""
+    """A built-in problem: made from keyword options, and able to draw itself.
+
+    Args:
+        render_mode: `human`, `rgb_array` or `ansi`.
+        options: The keywords of `model_class` and `world_class`, which a subclass sets.
+    """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "render_modes": ["human", "rgb_array", "ansi"],

@@ -11,8 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from ...core import checks
 from ...core.errors import InputError
-from ...core.model import Constrained
-from ...core.spaces import Anything
+from ...core.model import Anything
 from ...core.types import Array, Controls, Floats, Mask, States
 from .world import World
 
@@ -46,7 +45,7 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         self.single_action_space = copy.deepcopy(self.model.control_space)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._constrained = isinstance(self.model, Constrained)
+        self._constrained = self.model.has("violation")
         self._stages = np.empty(0, np.int64)
 
     def reset(
@@ -103,23 +102,17 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         info: dict[str, Any] = {}
         if self._constrained:
             info["violation"] = self.model.violation(states)
-        if not isinstance(self.single_action_space, gym.spaces.Box):
+        if self.model.control_set.finite:
             info["action_mask"] = self.world.masks(states)
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 
     def _controls(self, actions: Any) -> Controls:
         given = np.asarray(actions)
-        space = self.single_action_space
-        if given.shape == self.action_space.shape:
-            if isinstance(space, gym.spaces.Box) and given.dtype.kind in "iuf":
-                slack = 1e-6 * np.maximum(abs(space.low), abs(space.high))  # float32's rounding
-                if ((space.low - slack <= given) & (given <= space.high + slack)).all():
-                    return given.astype(np.float64)
-            elif given.dtype.kind in "iu":
-                counts = space.n if isinstance(space, gym.spaces.Discrete) else space.nvec  # type: ignore[attr-defined]
-                controls = np.ascontiguousarray(given, np.int64)
-                if controls.min() >= 0 and (controls < counts).all():
-                    return controls
+        control_set = self.model.control_set
+        numbers = given.dtype.kind in ("iu" if control_set.finite else "iuf")
+        if numbers and given.shape == self.action_space.shape and control_set.contains(given).all():
+            return np.ascontiguousarray(given, np.int64 if control_set.finite else np.float64)
         raise InputError(
-            f"Expected {self.num_envs} actions from {space}, not {reprlib.repr(actions)}."
+            f"Expected {self.num_envs} actions from {control_set.space}, "
+            f"not {reprlib.repr(actions)}."
         )

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.numerics.jit import kernel
 from ...core.problems.plants import Plants
 from ...core.types import Array, Floats, States
-from .kernels import LEFT, MEASURED, READINGS, TARGET, THROTTLES, Rules
+from .kernels import LEFT, MEASURED, READINGS, TARGET, THROTTLES, CarRules
 
 GRID = 20, 40  # values of a, and of b
 FLOOR = 1e-100  # no plant is ever ruled out for good
@@ -19,7 +19,7 @@ class GridBelief:
     That keeps the belief ready for a change, however long the speed has been constant.
     """
 
-    def __init__(self, rules: Rules, has_readings: bool) -> None:
+    def __init__(self, rules: CarRules, has_readings: bool) -> None:
         self.rules = rules
         self.has_readings = has_readings
         lows = rules.lows[:2]
@@ -90,7 +90,7 @@ def _weigh(
     variance: float,
     control: float,
     measured: float,
-    rules: Rules,
+    rules: CarRules,
 ) -> float:
     """Weigh each plant by how well it predicted the measurement. Returns the speed's variance."""
     coarseness = ((cell[0] * measured) ** 2 + (cell[1] * control) ** 2) / 12

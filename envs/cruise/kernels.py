@@ -23,7 +23,7 @@ DRAWS = 7
 LIMIT = 1e6
 
 
-class Rules(NamedTuple):
+class CarRules(NamedTuple):
     deviations: tuple[float, float, float, float]
     """Of the process noise, the speed sensor, and the readings of a and b."""
     lows: tuple[float, float, float]
@@ -35,7 +35,7 @@ class Rules(NamedTuple):
 
 
 @inlined
-def _disturb(noise: Floats, rules: Rules, w: Floats) -> None:
+def _disturb(noise: Floats, rules: CarRules, w: Floats) -> None:
     for i in range(0, NOISES, 2):  # Box and Muller's pairs of normal numbers
         w[i] = w[i + 1] = 0.0
         if rules.deviations[i] or rules.deviations[i + 1]:
@@ -58,7 +58,7 @@ def _measure(state: Floats, w: Floats) -> None:
 
 
 @inlined
-def _advance(state: Floats, control: float, w: Floats, rules: Rules) -> float:
+def _advance(state: Floats, control: float, w: Floats, rules: CarRules) -> float:
     """Drive one stage, pay for it, and then let the parameters jump. Returns the cost."""
     u = min(max(control, -1.0), 1.0)
     before = state[MEASURED]
@@ -95,7 +95,7 @@ def start(parameters: Floats, w: Disturbances, width: int) -> States:
 
 
 @kernel
-def disturb(noise: Floats, rules: Rules) -> Disturbances:
+def disturb(noise: Floats, rules: CarRules) -> Disturbances:
     w = np.empty((len(noise), DRAWS))
     for k in range(len(noise)):
         _disturb(noise[k], rules, w[k])
@@ -104,7 +104,7 @@ def disturb(noise: Floats, rules: Rules) -> Disturbances:
 
 @kernel
 def step(
-    states: States, controls: Controls, w: Disturbances, rules: Rules
+    states: States, controls: Controls, w: Disturbances, rules: CarRules
 ) -> tuple[States, Floats, Mask]:
     after = states.copy()
     costs = np.empty(len(states))
@@ -128,7 +128,7 @@ def simulate(
     streams: Streams,
     stages: int,
     gain: float,
-    rules: Rules,
+    rules: CarRules,
     draws: int,
 ) -> tuple[Floats, int]:
     """Apply each control and then the feedback, once for each stream."""
@@ -154,7 +154,7 @@ def simulate(
 
 @kernel
 def advance(
-    states: States, control: Floats, noise: Floats, rules: Rules
+    states: States, control: Floats, noise: Floats, rules: CarRules
 ) -> tuple[States, float, bool, Floats]:
     """One step of one real episode, with its observation."""
     after, costs, done = step(

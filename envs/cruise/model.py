@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +11,16 @@ from gymnasium import spaces
 from ...core import checks
 from ...core.errors import InputError
 from ...core.io import matrices
-from ...core.model import Model
+from ...core.model import CompiledSimulation, Model
+from ...core.policy import Policy
 from ...core.problems.plants import PidTuning, Plants
 from ...core.problems.tuning import Tuning
-from ...core.types import Array, Controls, Disturbances, Floats, Mask, Policy, States
-from . import kernels, tuning
+from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
+from . import kernels
 from .belief import GridBelief
-from .kernels import MEASURED, SPEED, TARGET, A, B
-from .policies import CompiledFeedback, Feedback, Lqr
+from .kernels import MEASURED, PAST
+from .policies import Feedback, OptimalFeedback, plants_in
+from .tuning import SETTINGS
 
 MAX_HORIZON = 1_000_000
 
@@ -26,6 +29,15 @@ class CruiseControl(Model):
     """x' = ax + bu + w, with u in [-1, 1]. A stage costs (x' - target)² + control_weight · u².
 
     A state is the speed, a and b, which are hidden, followed by the observation.
+
+    Args:
+        horizon: The stages of an episode.
+        a_range, b_range, target_range: Each is uniform in its range. One number fixes it.
+        p_change: The probability, at each stage, that each of the three is drawn again.
+        process_noise, sensor_noise: The standard deviations of w and of the measured speed.
+        parameter_noise: Adds readings of a and b to the observation, with this standard deviation
+            as a share of each range's width.
+        control_weight: The weight of u² in the cost.
     """
 
     noise_size = kernels.DRAWS
@@ -42,7 +54,6 @@ class CruiseControl(Model):
         parameter_noise: float | None = None,
         control_weight: float = 1.0,
     ) -> None:
-        """Noises are standard deviations; `parameter_noise` as a share of each range's width."""
         a = _range("a_range", a_range, -10, 10)
         b = _range("b_range", b_range, 1e-6, 1e4)
         target = _range("target_range", target_range, -1e5, 1e5)
@@ -50,7 +61,7 @@ class CruiseControl(Model):
         share = checks.number("parameter_noise", parameter_noise, 0, 10) if self.has_readings else 0
         self.control_weight = checks.number("control_weight", control_weight, 1e-9, 1e9)
         self.max_stages = checks.integer("horizon", horizon, 1, MAX_HORIZON)
-        self.rules = kernels.Rules(
+        self.rules = kernels.CarRules(
             deviations=(
                 checks.number("process_noise", process_noise, 0, 1e4),
                 checks.number("sensor_noise", sensor_noise, 0, 1e4),
@@ -71,7 +82,10 @@ class CruiseControl(Model):
         # The strongest engine decides how much gain is stable, so the tuning scales with it.
         self.pid_tuning = PidTuning(kp=1.44 / b[1], ki=0.32 / b[1], kd=-0.12 / b[1])
         self.robust_gain = -1.2 / b[1]
-        self._name_policies()
+        self.policies = {
+            "robust": Feedback(self.robust_gain),
+            "lqr": OptimalFeedback(self.control_weight),
+        }
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         parameters = rng.uniform(self.rules.lows, self.rules.highs, (count, kernels.JUMPS))
@@ -111,13 +125,24 @@ class CruiseControl(Model):
         return GridBelief(self.rules, self.has_readings)
 
     def tuning(self) -> Tuning:
-        return tuning.of(self)
+        """Random play leaves the target far behind, so its observations are not typical."""
+        lows = np.array(self.rules.lows)
+        highs = np.array(self.rules.highs)
+        a, b, target = (lows + highs) / 2
+        widths = np.maximum(highs - lows, 1e-3)
+        speed = (target, widths[2] + b)
+        error = (0, b / 5)
+        throttle = ((1 - a) * target / b, 0.2)
+        entries = [speed, speed, error, *[error] * PAST, *[throttle] * PAST, (0.5, 3)]
+        entries += [(a, widths[0] / 3), (b, widths[1] / 3)] * self.has_readings
+        centre, spread = np.array(entries).T
+        return Tuning(SETTINGS, (centre, spread))
 
     def describe(self, control: Any) -> str:
         return f"{np.ravel(control)[0]:+.3f}"
 
     def plants(self, states: States) -> Plants:
-        return Plants(states[:, SPEED], states[:, TARGET], states[:, A], states[:, B])
+        return plants_in(states)
 
     def typical(self, observation: Array) -> Plants:
         a_low, b_low, _ = self.rules.lows
@@ -129,15 +154,24 @@ class CruiseControl(Model):
         still = copy.copy(self)
         still.rules = self.rules._replace(deviations=(0.0, 0.0, 0.0, 0.0), p_change=0.0)
         still.noise_size = 0
-        still._name_policies()
         return still
 
     def feedback(self, gain: float) -> Policy:
-        # The compiled loop has these rules built in, and a subclass may change them.
-        return (CompiledFeedback if type(self) is CruiseControl else Feedback)(self, gain)
+        return Feedback(gain)
 
-    def _name_policies(self) -> None:
-        self.policies = {"robust": self.feedback(self.robust_gain), "lqr": Lqr(self)}
+    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
+        """The kernel has these rules built in, and a subclass may change them."""
+        if type(self) is CruiseControl and type(policy) is Feedback and self.discount == 1:
+            return partial(self._feed_back_to_the_end, policy.gain)
+        return None
+
+    def _feed_back_to_the_end(
+        self, gain: float, states: States, controls: Controls, streams: Streams, stages: int
+    ) -> tuple[Floats, int]:
+        stages = min(stages, self.rules.horizon)
+        return kernels.simulate(
+            states, controls, streams, stages, gain, self.rules, self.noise_size
+        )
 
 
 def _range(name: str, value: object, least: float, most: float) -> tuple[float, float]:

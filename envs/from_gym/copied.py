@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
-from ...core.deliberation import note
+from ...core.agent import note
 from ...core.errors import InputError
+from ...core.model import as_observations
 from ...core.problems.objects import objects
-from ...core.spaces import as_observations
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from .layers import Env, active_layers, all_layers, name_of
 from .model import GymModel

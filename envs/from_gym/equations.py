@@ -1,16 +1,17 @@
 """Gymnasium's cart-pole and pendulum as batch models, with the environment's own parameters."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ...core.model import CompiledSimulation
 from ...core.numerics.jit import kernel
+from ...core.policy import Policy
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
 from .layers import Env, changing_wrappers, time_limit
 from .model import Clocked
-from .private_copy import Simulator
+from .private_copy import PrivateCopy
 from .replay import replay
 
 REPLAY_STEPS = 200
@@ -54,6 +55,13 @@ class Equations(Clocked):
         return tuple(float(getattr(env.unwrapped, name)) for name in self.names)
 
 
+class FollowPole(Policy):
+    """Push the cart the way that the pole is turning. Alone, it lasts about 200 steps."""
+
+    def controls(self, states: States, noise: Floats) -> Controls:
+        return (states[:, 3] > 0).astype(np.int64)
+
+
 class CartPole(Equations):
     line_up = ("base", "rollout")
     episodes = 20
@@ -65,7 +73,7 @@ class CartPole(Equations):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.policies = {"follow-pole": FollowPole(self)}
+        self.policies = {"follow-pole": FollowPole()}
 
     def move(self, states: States, controls: Controls) -> tuple[States, Floats, Mask]:
         return _cart_pole(states, controls, self.parameters)
@@ -76,23 +84,16 @@ class CartPole(Equations):
     def untimed(self, observations: Array) -> Array:
         return observations.astype(float)
 
+    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
+        return (
+            self._follow_to_the_end if type(policy) is FollowPole and self.discount == 1 else None
+        )
 
-@dataclass(frozen=True, eq=False)
-class FollowPole:
-    """Push the cart the way that the pole is turning. Alone, it lasts about 200 steps."""
-
-    model: CartPole
-
-    def __call__(self, states: States) -> Controls:
-        return (states[:, 3] > 0).astype(np.int64)
-
-    def simulate(
+    def _follow_to_the_end(
         self, states: States, controls: Controls, streams: Streams, stages: int
     ) -> tuple[Floats, int]:
-        left = states[:, -1] if self.model.limit else np.full(len(states), np.inf)
-        costs, ended = _follow_pole(
-            states, controls, np.minimum(left, stages), self.model.parameters
-        )
+        left = states[:, -1] if self.limit else np.full(len(states), np.inf)
+        costs, ended = _follow_pole(states, controls, np.minimum(left, stages), self.parameters)
         unfinished = int((~ended & (left > stages)).sum())
         return costs[:, None].repeat(len(streams), axis=1), unfinished * len(streams)
 
@@ -126,7 +127,7 @@ def equations(env: Env) -> Equations | None:
     if (kind := _model_class(env)) is None:
         return None
     model = kind(env)
-    steps = list(replay(Simulator(env), model.control_space, REPLAY_STEPS, REPLAY_EPISODE))
+    steps = list(replay(PrivateCopy(env), model.control_space, REPLAY_STEPS, REPLAY_EPISODE))
     _, seen, actions, next_seen, costs, terminated, _, _ = map(np.array, zip(*steps, strict=True))
     after, own_costs, done = model.move(model.state_of(seen), actions)
     pairs = (model.observe(after), next_seen), (own_costs, costs), (done, terminated)

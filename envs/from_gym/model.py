@@ -9,9 +9,8 @@ from gymnasium import spaces
 
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.policy import takes_batches
-from ...core.spaces import as_control
-from ...core.types import Array, Floats, Policy, States, Value
+from ...core.policy import ForEach
+from ...core.types import Array, Floats, States
 from .layers import Env, all_layers, name_of, time_limit
 
 
@@ -31,35 +30,12 @@ class GymModel(Model):
     def mirrors(self, env: Env) -> bool:
         """Whether this is the model of that environment."""
 
-    def policy(self, policy: str | Callable[[Any], Any]) -> Policy:
-        if callable(policy) and not takes_batches(policy):
-            return OnObservations(self, policy, self._control)
-        return super().policy(policy)
-
-    def value(self, value: str | Callable[[Any], Any]) -> Value:
-        if callable(value) and not takes_batches(value):
-            return OnObservations(self, value, float)
-        return super().value(value)
-
-    def _control(self, action: Any) -> Array:
-        space = self.control_space
-        if isinstance(space, spaces.Box) and np.size(action) == len(space.low):
-            action = np.clip(np.ravel(action), space.low, space.high)
-        return as_control(space, int(action) if isinstance(action, bool | np.bool_) else action)
-
-
-class OnObservations:
-    """A function of one observation, applied to a batch of states."""
-
-    def __init__(
-        self, model: Model, function: Callable[[Any], Any], convert: Callable[[Any], Any]
-    ) -> None:
-        self.model = model
-        self.function = function
-        self.convert = convert
-
-    def __call__(self, states: States) -> Array:
-        return np.array([self.convert(self.function(each)) for each in self.model.observe(states)])
+    def on_batches(
+        self, function: Callable[..., Any], convert: Callable[[Any], Any]
+    ) -> Callable[[States], Any]:
+        if getattr(function, "batched", False):
+            return function
+        return ForEach(function, self.observe, convert)
 
 
 class Clocked(GymModel):

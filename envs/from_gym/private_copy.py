@@ -41,7 +41,7 @@ class Snapshot:
         return self
 
 
-class Simulator:
+class PrivateCopy:
     """It draws nothing, records nothing, and has none of the real environment's random numbers."""
 
     def __init__(self, env: Env, hooks: Hooks | None = None) -> None:

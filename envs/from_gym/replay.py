@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gymnasium import spaces
 
 from .layers import Env
-from .private_copy import Simulator
+from .private_copy import PrivateCopy
 
 
 class Step(NamedTuple):
@@ -23,7 +23,7 @@ class Step(NamedTuple):
 
 
 def replay(
-    player: Simulator, actions: spaces.Space[Any], steps: int, longest: int
+    player: PrivateCopy, actions: spaces.Space[Any], steps: int, longest: int
 ) -> Iterator[Step]:
     """The player is stepped as a real environment is, and never restored."""
     actions = copy.deepcopy(actions)

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from .layers import Env
-from .private_copy import DESCRIPTIONS, Hooks, Simulator, Snapshot
+from .private_copy import DESCRIPTIONS, Hooks, PrivateCopy, Snapshot
 from .replay import replay
 
 REPLAY_STEPS = 150
@@ -19,14 +19,16 @@ class UnfaithfulError(Exception):
     pass
 
 
-def prove(env: Env, actions: spaces.Space[Any], hooks: Hooks | None) -> tuple[Simulator, bool]:
+def prove(env: Env, actions: spaces.Space[Any], hooks: Hooks | None) -> tuple[PrivateCopy, bool]:
     """A simulator that passed, and whether its steps draw random numbers."""
-    simulator = Simulator(env, hooks)
-    _share_constants(simulator, Simulator(env, hooks), actions)
-    return simulator, _compare(simulator, Simulator(env, hooks), actions)
+    simulator = PrivateCopy(env, hooks)
+    _share_constants(simulator, PrivateCopy(env, hooks), actions)
+    return simulator, _compare(simulator, PrivateCopy(env, hooks), actions)
 
 
-def _share_constants(simulator: Simulator, player: Simulator, actions: spaces.Space[Any]) -> None:
+def _share_constants(
+    simulator: PrivateCopy, player: PrivateCopy, actions: spaces.Space[Any]
+) -> None:
     """Spaces, and large tables that the replay never changes, are not copied at each step."""
     layers = player.layers[: len(player.constants)]
 
@@ -47,7 +49,7 @@ def _share_constants(simulator: Simulator, player: Simulator, actions: spaces.Sp
         constants |= {name for name, each in vars(layer).items() if isinstance(each, spaces.Space)}
 
 
-def _compare(simulator: Simulator, player: Simulator, actions: spaces.Space[Any]) -> bool:
+def _compare(simulator: PrivateCopy, player: PrivateCopy, actions: spaces.Space[Any]) -> bool:
     """Each step is made twice from a snapshot, and must come out as the player's both times."""
     state: Snapshot | None = None
     is_random = False

@@ -13,14 +13,14 @@ from ...core.problems.arrays import ArrayModel
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from .layers import Env, changing_wrappers, time_limit
 from .model import Clocked
-from .private_copy import Simulator
+from .private_copy import PrivateCopy
 from .replay import replay
 
 REPLAY_STEPS = 1000
 REPLAY_EPISODE = 100
 
 
-class Table(NamedTuple):
+class PublishedTable(NamedTuple):
     entries: Floats
     """Rows of (state · actions + action, probability, next state, cost, terminated)."""
     starts: Floats | None
@@ -33,7 +33,7 @@ class Tabular(Clocked, FiniteModel):
     line_up = ("random", "optimal")
     episodes = 1000
 
-    def __init__(self, env: Env, table: Table, seen_starts: list[int]) -> None:
+    def __init__(self, env: Env, table: PublishedTable, seen_starts: list[int]) -> None:
         super().__init__(env)
         self.table = table
         self._end = _size(env.observation_space)
@@ -99,14 +99,14 @@ def tabular(env: Env) -> Tabular | None:
         return None
     listed = {(row, *result) for row, chance, *result in table.entries.tolist() if chance > 0}
     width = _size(env.action_space)
-    steps = list(replay(Simulator(env), env.action_space, REPLAY_STEPS, REPLAY_EPISODE))
+    steps = list(replay(PrivateCopy(env), env.action_space, REPLAY_STEPS, REPLAY_EPISODE))
     for _, state, action, after, cost, terminated, _, _ in steps:
         if (state * width + action, after, cost, terminated) not in listed:
             return None
     return Tabular(env, table, [step.observation for step in steps if step.first])
 
 
-def read_table(env: Env) -> Table | None:
+def read_table(env: Env) -> PublishedTable | None:
     """`P[state][action]` lists (probability, next state, reward, terminated)."""
     inner: Any = env.unwrapped
     if getattr(inner, "fickle_passenger", False):  # Taxi's table leaves the passenger's whim out
@@ -119,12 +119,12 @@ def read_table(env: Env) -> Table | None:
         return None
     starts = getattr(inner, "initial_state_distrib", None)
     starts = None if starts is None else np.array(starts, float)
-    return Table(np.array(entries, float), starts, time_limit(env)) if entries else None
+    return PublishedTable(np.array(entries, float), starts, time_limit(env)) if entries else None
 
 
 def _wrapped_entries(env: Env) -> list[Any]:
     """None of them, if a wrapper turns out to remember or to draw."""
-    copied = Simulator(env)
+    copied = PrivateCopy(env)
     wrappers = copied.layers[:-1]
     before = copied.dice.position(), copied.freeze(list(map(vars, wrappers))).content
     entries = _entries(env, wrappers)

@@ -6,8 +6,9 @@ The problem comes as one flat array, `rules`, since each further argument makes 
 import numpy as np
 
 from ...core.numerics.jit import inlined, kernel
-from ...core.spaces import WIDE_STATE
 from ...core.types import Controls, Disturbances, Floats, Mask, States
+
+WIDE_STATE = 1e12  # stands for no bound
 
 FARTHEST = 37.0  # standard deviations, in place of the infinity that a uniform 0 stands for
 

@@ -8,17 +8,19 @@ from gymnasium import spaces
 from scipy.special import ndtri
 
 from ...core import checks
+from ...core.controls import control_box
 from ...core.errors import InputError, TooLargeError
 from ...core.io import matrices
 from ...core.model import Model
 from ...core.numerics.riccati import Riccati
 from ...core.problems.linear import LinearProblem
 from ...core.problems.tuning import Tuning
-from ...core.spaces import WIDE_STATE, control_box
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from . import kernels, problems, tuning
+from . import kernels, problems
 from .kalman import KalmanFilter
+from .kernels import WIDE_STATE
 from .policies import Lqr, RiccatiValue, feedback
+from .tuning import SETTINGS
 
 MAX_DIMENSION = 500
 MAX_HORIZON = 1_000_000
@@ -30,6 +32,19 @@ class LinearQuadratic(Model):
 
     A state is x and the stages left; with noisy measurements, then the measurement and the last
     control. w is the process noise, and then the measurement noise.
+
+    Args:
+        problem: A preset or a JSON file. The other keywords override its values, and None unsets
+            one. Without it, giving A and B starts from nothing; otherwise the preset is `scalar`.
+        A, B: The system.
+        Q, R, Q_terminal: The weights: by default the identity, the identity and Q.
+        target: The state to reach, by default 0.
+        noise_cov: The covariance of w, which is normal.
+        x0, x0_spread: The start is uniform in x0 ± x0_spread.
+        horizon, discount: By default 100 stages, and no discount.
+        state_min, state_max, control_min, control_max: The bounds. An entry None is no bound.
+        C, measurement_cov: With either, agents see Cx plus normal noise in place of x.
+        base_gain: Adds the base policy `linear`, with this gain.
     """
 
     def __init__(
@@ -55,10 +70,6 @@ class LinearQuadratic(Model):
         measurement_cov: Any = ...,
         base_gain: Any = ...,
     ) -> None:
-        """Keywords override `problem`, a preset or a JSON file, and None unsets one of its values.
-
-        Without `problem`, giving A and B starts from nothing; otherwise the preset is `scalar`.
-        """
         arguments = locals()
         keys = [key for key in checks.keywords(LinearQuadratic) if key != "problem"]
         given = {key: arguments[key] for key in keys if arguments[key] is not ...}
@@ -138,7 +149,11 @@ class LinearQuadratic(Model):
         return states
 
     def observer(self) -> KalmanFilter | None:
-        return KalmanFilter(self) if self.noisy else None
+        return (
+            KalmanFilter(self.linear, self.C, self.measurement_cov, self.x0_min, self.x0_max)
+            if self.noisy
+            else None
+        )
 
     def control_scale(self) -> Floats:
         """Where a control has no bounds: what could undo a start's offset in one stage."""
@@ -151,7 +166,15 @@ class LinearQuadratic(Model):
         return np.where(np.isfinite(half), half, np.where(needed > 0, needed, 1.0))
 
     def tuning(self) -> Tuning:
-        return tuning.of(self)
+        """The starts' distance from the target is typical. Random play may diverge."""
+        centre = self.linear.target
+        spread = np.maximum(abs(self.x0_min - centre), abs(self.x0_max - centre))
+        spread = spread + np.sqrt(np.diag(self.linear.noise_cov))
+        if self.noisy:
+            centre = np.r_[self.C @ centre, np.zeros(self.inputs)]
+            spread = np.r_[abs(self.C) @ spread, self.control_scale()]
+        spread = np.where(spread > 0, spread, spread.max() or 1.0)
+        return Tuning(SETTINGS, (np.r_[centre, 0.5], np.r_[spread, 1.0]))
 
     def describe(self, control: Any) -> str:
         return ", ".join(f"{part:.3g}" for part in np.ravel(control))

@@ -11,9 +11,10 @@ from ...core.errors import InputError
 from ...core.model import FiniteModel, Outcomes
 from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from . import kernels, tuning
+from . import kernels
 from .kernels import BELIEF, SPOT
-from .policies import Threshold, first_free
+from .policies import FirstFree, Threshold
+from .tuning import RAW, SETTINGS
 
 ACTIONS = ("back", "forward", "park")
 DEFAULT_DEADLINE = 14
@@ -26,6 +27,16 @@ class Parking(FiniteModel):
 
     A state is that spot, the actions left, and each spot's chance of being free.
     w is whether the next spot that the car is at turns out to be free.
+
+    Args:
+        spots: How many the row has.
+        deadline: The actions available: 14, or on a one-way street just enough to pass every spot.
+        p_take, p_free: The probabilities that in one step a free spot is taken, and a taken one
+            freed.
+        move_cost: The cost of each action that does not park.
+        penalty: The cost of failing to park.
+        costs: The price of each spot; by default 2 × (spots - i) for spot i.
+        one_way: Whether the car can only go forward.
     """
 
     noise_size = 1
@@ -42,7 +53,6 @@ class Parking(FiniteModel):
         costs: Sequence[float] | None = None,
         one_way: bool = False,
     ) -> None:
-        """`deadline` is 14 by default; on a one-way street, just enough to pass every spot."""
         self.spots = checks.integer("spots", spots, 1, MAX_SPOTS)
         self.one_way = checks.flag("one_way", one_way)
         if deadline is None:
@@ -63,8 +73,8 @@ class Parking(FiniteModel):
         self.control_space = spaces.Discrete(len(ACTIONS))
         self.observation_space = spaces.Box(0, 1, (BELIEF + self.spots,), np.float64)
         self.scale = np.array([max(1, self.spots - 1), self.deadline, *[1.0] * self.spots])
-        threshold = Threshold(self)
-        self.policies = {"first-free": first_free, "threshold": threshold}
+        threshold = Threshold(self.deadline, self.rules, self.costs)
+        self.policies = {"first-free": FirstFree(), "threshold": threshold}
         self.values = {"threshold": threshold.cost_to_go}
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
@@ -117,7 +127,7 @@ class Parking(FiniteModel):
         return super().parse_control(control)
 
     def tuning(self) -> Tuning:
-        return tuning.of(self)
+        return Tuning(SETTINGS, raw_space=RAW)
 
     def describe(self, control: Any) -> str:
         return ACTIONS[control]

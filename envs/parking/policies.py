@@ -1,32 +1,33 @@
 """The base policies of parking."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...core.policy import Policy
 from ...core.types import Array, Controls, Floats, States
 from . import kernels
 
-if TYPE_CHECKING:
-    from .model import Parking
 
-
-def first_free(states: States) -> Controls:
+class FirstFree(Policy):
     """Park if the spot is free, else go forward."""
-    return np.where(kernels.here(states)[2], kernels.PARK, kernels.FORWARD)
+
+    def controls(self, states: States, noise: Floats) -> Controls:
+        return np.where(kernels.here(states)[2], kernels.PARK, kernels.FORWARD)
 
 
-class Threshold:
+class Threshold(Policy):
     """Park if the price is at most the expected cost of driving on, and never turn back.
 
     It is the best policy that never turns back, so on a one-way street it is optimal.
     """
 
-    def __init__(self, model: "Parking") -> None:
-        self.model = model
+    def __init__(self, deadline: int, rules: Floats, prices: Floats) -> None:
+        self.deadline = deadline
+        self.rules = rules
+        self.prices = prices
 
-    def __call__(self, states: States) -> Controls:
+    def controls(self, states: States, noise: Floats) -> Controls:
         return _look_up(self._tables[1], states).astype(np.int64)
 
     def cost_to_go(self, states: States) -> Floats:
@@ -35,7 +36,7 @@ class Threshold:
 
     @cached_property
     def _tables(self) -> tuple[Array, Array]:
-        return kernels.solve_forward_only(self.model.deadline, self.model.rules, self.model.costs)
+        return kernels.solve_forward_only(self.deadline, self.rules, self.prices)
 
 
 def _look_up(table: Array, states: States) -> Array:

@@ -1,15 +1,10 @@
 """What learning agents are told about parking."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from gymnasium import spaces
 
-from ...core.problems.tuning import Settings, Tuning
+from ...core.problems.tuning import Settings
 from .kernels import BELIEF
-
-if TYPE_CHECKING:
-    from .model import Parking
 
 SETTINGS: Settings = {
     "actor-critic": {
@@ -24,7 +19,3 @@ SETTINGS: Settings = {
     "ars": {"n_envs": 256, "steps": 10_000_000, "learning_rate": 0.2, "delta_std": 0.3},
 }
 RAW = spaces.Box(0, 1, (BELIEF + 1,), np.float32)
-
-
-def of(model: "Parking") -> Tuning:
-    return Tuning(SETTINGS, raw_space=RAW)

@@ -5,7 +5,7 @@ import reprlib
 from typing import NamedTuple
 
 from ...core.errors import InputError, TooLargeError
-from ...core.io.reading import FilePath, numbered_lines
+from ...core.io.files import FilePath, numbered_lines
 
 MAX_LENGTH = 2000
 MAX_CHARACTERS = 50_000_000

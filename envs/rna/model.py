@@ -8,7 +8,7 @@ from gymnasium import spaces
 from ...core import checks
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError, unknown
-from ...core.io.reading import FilePath
+from ...core.io.files import FilePath
 from ...core.types import Array, Controls, Floats, Mask, States
 from . import kernels, vienna
 from .fasta import Record, as_rna, check_length, read_fasta
@@ -28,6 +28,12 @@ class RnaFolding(DiscreteProblem):
     """At each nucleotide in turn, leave it unpaired, open a pair, or close the last one opened.
 
     The last stage costs the energy of the fold. Each episode draws one of the records.
+
+    Args:
+        sequence: The nucleotides; by default a yeast tRNA.
+        fasta: A FASTA file, in place of `sequence`.
+        record: Picks one record from the file, by its name or by its number from 1.
+        energy: The cost of a fold: `simple` or `vienna`.
     """
 
     def __init__(
@@ -37,7 +43,6 @@ class RnaFolding(DiscreteProblem):
         record: str | int | None = None,
         energy: str = "simple",
     ) -> None:
-        """`record` picks one from the file, by its name or by its number from 1."""
         self.records = _records(sequence, fasta, record)
         self.energy = checks.choice("energy", energy, ENERGIES)
         if self.energy == "vienna":

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...core.batches import chunks
+from ...core.model import chunks
 from ...core.types import Floats
 
 

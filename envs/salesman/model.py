@@ -8,21 +8,19 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import checks
-from ...core.batches import row_keys
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError
-from ...core.io.reading import FilePath, square_matrix
+from ...core.io.files import FilePath
+from ...core.io.matrices import square_matrix
+from ...core.model import row_keys
 from ...core.types import Array, Controls, Floats, Keys, Mask, States
 from . import kernels
 from .kernels import PLACES, RISK
-from .metrics import distance_matrix
-from .policies import heuristics
+from .policies import distances_in, heuristics
 from .tsplib import LARGEST, MAX_CITIES, Instance, read_tsplib
 
 DEFAULT_CITIES = 30
 MAX_CITIES_WITH_RISKS = 2000
-TRY_ALL_UP_TO = 100
-SHORTLIST = 10
 NO_MATRIX = np.empty((0, 0))
 
 
@@ -32,6 +30,13 @@ class TravelingSalesman(DiscreteProblem):
     A control is the next city. The last stage also pays for the way back to city 0, and if the
     tour is over budget, a penalty that is more than any tour's length. So planners that know only
     costs keep the budget too.
+
+    Args:
+        cities: Without `instance` or `distances`, each episode draws this many in the unit square.
+        instance: A TSPLIB file.
+        distances: A square matrix, from row to column.
+        risks: Each leg's risk: a matrix, a TSPLIB file, or `random`.
+        budget: The most that a tour's risks may add up to.
     """
 
     def __init__(
@@ -42,7 +47,6 @@ class TravelingSalesman(DiscreteProblem):
         risks: Any = None,
         budget: float | None = None,
     ) -> None:
-        """Without `instance` or `distances`, each episode draws `cities` in the unit square."""
         if sum(each is not None for each in (cities, instance, distances)) > 1:
             raise InputError("Give only one of cities, instance and distances.")
         self.random = instance is None and distances is None
@@ -59,8 +63,6 @@ class TravelingSalesman(DiscreteProblem):
             raise InputError("risks and budget go together. To try them, give risks=random.")
         self.risks = NO_MATRIX if risks is None else _risks(risks, n)
         self.budget = None if budget is None else checks.number("budget", budget, 0)
-        if self.budget is not None:
-            self.violation = self._excess_risk
         self.penalty = 2.0 * n if self.random else 1 + self.distances.max(axis=1).sum()
 
         high = np.ones(PLACES + n + 2 * n * self.random)
@@ -68,8 +70,7 @@ class TravelingSalesman(DiscreteProblem):
         self.control_space = spaces.Discrete(n)
         self.observation_space = spaces.Box(np.zeros(len(high)), high, dtype=np.float64)
         self._places = slice(PLACES, PLACES + n)
-        self.policies = heuristics(self)
-        self.shortlist = None if n <= TRY_ALL_UP_TO else SHORTLIST
+        self.policies = heuristics(self, n, self.distances, self.risks)
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         states = np.zeros((count, PLACES + self.cities))
@@ -90,7 +91,7 @@ class TravelingSalesman(DiscreteProblem):
             states.copy(), plans, self.cities, self.distances, self.risks
         )
         if self.budget is not None:
-            costs += self.penalty * (done & (self._excess_risk(after) > 0))
+            costs += self.penalty * (done & (self.violation(after) > 0))
         return after, costs, done
 
     def key(self, states: States) -> Keys:
@@ -109,9 +110,7 @@ class TravelingSalesman(DiscreteProblem):
         return self.labels[[0, *self.history(state)[1]]].tolist()
 
     def distances_in(self, state: Array) -> Floats:
-        if self.random:
-            return distance_matrix(None, state[self._places.stop :].reshape(-1, 2))
-        return self.distances
+        return distances_in(state, self.cities, self.distances)
 
     def observe(self, states: States) -> Array:
         """The state, with the places in the tour scaled to [0, 1]."""
@@ -138,9 +137,13 @@ class TravelingSalesman(DiscreteProblem):
     def describe(self, control: Any) -> str:
         return f"city {self.labels[control]}"
 
-    def _excess_risk(self, states: States) -> Floats:
-        """A sum that passes the budget by rounding error keeps it."""
-        assert self.budget is not None
+    def has(self, ability: str) -> bool:
+        return super().has(ability) and not (ability == "violation" and self.budget is None)
+
+    def violation(self, states: States) -> Floats:
+        """The risk beyond the budget. A sum that passes it by rounding error keeps it."""
+        if self.budget is None:
+            return np.zeros(len(states))
         excess = states[:, RISK] - self.budget
         return np.where(excess > 1e-12 * self.budget, excess, 0.0)
 

@@ -2,23 +2,28 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.batches import chunks, row_keys
-from ...core.discrete import Heuristic, Plans, Superheuristic
-from ...core.types import Array, Controls, Floats, Keys, States
+from ...core.discrete import DiscreteProblem, Heuristic, Plans, Superheuristic
+from ...core.model import chunks, row_keys
+from ...core.policy import Reads
+from ...core.types import Array, Controls, Floats, States
 from . import kernels
 from .kernels import PLACES
+from .metrics import distance_matrix
 
-if TYPE_CHECKING:
-    from .model import TravelingSalesman
-
+TRY_ALL_UP_TO = 100  # cities
+SHORTLIST = 10
 RISK_SHARES = 0.5, 0.0, 0.15, 0.3, 0.7, 0.85, 1.0
 
 
-class Network:
+def distances_in(state: Array, cities: int, given: Floats) -> Floats:
+    """The given distances, or if there are none, those of the points that the state holds."""
+    return given if given.size else distance_matrix(None, state[PLACES + cities :].reshape(-1, 2))
+
+
+class Roads:
     """The weights of the legs, and each city's neighbours from near to far."""
 
     def __init__(self, weights: Floats) -> None:
@@ -37,70 +42,76 @@ class Network:
 class Weighing:
     """Gives legs a weight: their length, their risk, or a mix of the two at equal means."""
 
-    def __init__(self, model: "TravelingSalesman", risk_share: float = 0.0) -> None:
-        self.model = model
+    def __init__(
+        self, cities: int, distances: Floats, risks: Floats, risk_share: float = 0.0
+    ) -> None:
+        self.cities = cities
+        self.distances = distances
+        self.risks = risks
         self.risk_share = risk_share
-        self._last: tuple[bytes, Network] | None = None
+        self._last: tuple[bytes, Roads] | None = None
 
-    def networks(self, states: States) -> Iterator[tuple[Array | slice, Network]]:
-        """The rows that have the same cities, with their network."""
-        points = states[:, PLACES + self.model.cities :]
-        if len(states) and not (self.model.random and (points != points[0]).any()):
-            yield slice(None), self._network(states[0])
+    def by_map(self, states: States) -> Iterator[tuple[Array | slice, Roads]]:
+        """The rows that have the same cities, with their roads."""
+        points = states[:, PLACES + self.cities :]
+        if len(states) and not (points.size and (points != points[0]).any()):
+            yield slice(None), self._roads(states[0])
             return
         groups: dict[object, list[int]] = {}
         for row, key in enumerate(row_keys(points)):
             groups.setdefault(key, []).append(row)
         for rows in groups.values():
-            yield np.array(rows), self._network(states[rows[0]])
+            yield np.array(rows), self._roads(states[rows[0]])
 
-    def _network(self, state: Floats) -> Network:
-        key = state[PLACES + self.model.cities :].tobytes()
+    def _roads(self, state: Floats) -> Roads:
+        key = state[PLACES + self.cities :].tobytes()
         if self._last is None or self._last[0] != key:
-            weights = self.model.distances_in(state)
-            risks = self.model.risks
+            weights = distances_in(state, self.cities, self.distances)
+            risks = self.risks
             share = self.risk_share
             if share:
                 weights = (1 - share) * weights / (weights.mean() or 1)
                 weights += share * risks / (risks.mean() or 1)
-            self._last = key, Network(weights)
+            self._last = key, Roads(weights)
         return self._last[1]
 
 
 class Construction(Heuristic):
     """Goes to the nearest city that is yet to come, the first on ties, until the tour is whole."""
 
-    def __init__(self, weighing: Weighing) -> None:
-        super().__init__(weighing.model)
+    ranks = True
+
+    def __init__(self, model: DiscreteProblem, weighing: Weighing) -> None:
+        super().__init__(model)
+        self.shortlist = None if weighing.cities <= TRY_ALL_UP_TO else SHORTLIST
         self.weighing = weighing
 
     def complete(self, states: States) -> Plans:
-        paths = np.empty((len(states), self.weighing.model.cities + 1), np.int64)
-        for rows, network in self.weighing.networks(states):
-            built = kernels.nearest_neighbour(states[rows], network.neighbours)
-            self._improve(built, network)
+        paths = np.empty((len(states), self.weighing.cities + 1), np.int64)
+        for rows, roads in self.weighing.by_map(states):
+            built = kernels.nearest_neighbour(states[rows], roads.neighbours)
+            self._improve(built, roads)
             paths[rows] = built
         paths[paths == 0] = -1  # the way home is no control
         return paths[:, 1:-1]
 
     def best(self, states: States, count: int) -> Controls:
         cities = np.empty((len(states), count), np.int64)
-        for rows, network in self.weighing.networks(states):
-            cities[rows] = kernels.nearest(states[rows], network.neighbours, count)
+        for rows, roads in self.weighing.by_map(states):
+            cities[rows] = kernels.nearest(states[rows], roads.neighbours, count)
         return cities
 
-    def _improve(self, paths: Array, network: Network) -> None:
+    def _improve(self, paths: Array, roads: Roads) -> None:
         pass
 
 
 class NearestNeighbour(Construction):
     """It is sequentially consistent, so as a policy it needs no plan."""
 
-    def __call__(self, states: States) -> Controls:
-        return self.best(states, 1)[:, 0].clip(0)
+    reads = Reads.KEY
 
-    def key(self, states: States) -> Keys:
-        return self.model.key(states)
+    def controls(self, states: States, noise: Floats) -> Controls:
+        return self.best(states, 1)[:, 0].clip(0)
 
 
 class TwoOpt(Construction):
@@ -108,10 +119,10 @@ class TwoOpt(Construction):
 
     exchange = False
 
-    def _improve(self, paths: Array, network: Network) -> None:
-        weights = network.weights
-        neighbours = network.neighbours
-        kernels.local_search(paths, weights, neighbours, network.symmetric, self.exchange)
+    def _improve(self, paths: Array, roads: Roads) -> None:
+        weights = roads.weights
+        neighbours = roads.neighbours
+        kernels.local_search(paths, weights, neighbours, roads.symmetric, self.exchange)
 
 
 class OrOpt(TwoOpt):
@@ -123,21 +134,34 @@ class OrOpt(TwoOpt):
 class Blends(Superheuristic):
     """Or-opt on several mixes of length and risk. The even mix ranks the cities."""
 
-    def __init__(self, model: "TravelingSalesman") -> None:
-        blends = [OrOpt(Weighing(model, share)) for share in RISK_SHARES]
+    ranks = True
+
+    def __init__(
+        self, model: DiscreteProblem, cities: int, distances: Floats, risks: Floats
+    ) -> None:
+        blends = [OrOpt(model, Weighing(cities, distances, risks, share)) for share in RISK_SHARES]
         super().__init__(model, blends)
-        self.best = blends[0].best
+        self.shortlist = blends[0].shortlist
+
+    def best(self, states: States, count: int) -> Controls:
+        return self.members[0].best(states, count)
 
 
-def heuristics(model: "TravelingSalesman") -> dict[str, Heuristic]:
-    """With a budget, the default is the one that is most likely to keep it."""
-    length = Weighing(model)
-    by_length = {
-        "nearest-neighbor": NearestNeighbour(length),
-        "two-opt": TwoOpt(length),
-        "or-opt": OrOpt(length),
+def heuristics(
+    model: DiscreteProblem, cities: int, distances: Floats, risks: Floats
+) -> dict[str, Heuristic]:
+    """With risks, the default is the one that is most likely to keep their budget."""
+    length = Weighing(cities, distances, risks)
+    by_length: dict[str, Heuristic] = {
+        "nearest-neighbor": NearestNeighbour(model, length),
+        "two-opt": TwoOpt(model, length),
+        "or-opt": OrOpt(model, length),
     }
-    if model.budget is None:
-        return dict(by_length)
-    safest = NearestNeighbour(Weighing(model, risk_share=1))
-    return {"blends": Blends(model), "safest-neighbor": safest, **by_length}
+    if not risks.size:
+        return by_length
+    safest = NearestNeighbour(model, Weighing(cities, distances, risks, risk_share=1))
+    return {
+        "blends": Blends(model, cities, distances, risks),
+        "safest-neighbor": safest,
+        **by_length,
+    }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import InputError, TooLargeError, unknown
-from ...core.io.reading import FilePath, numbered_lines
+from ...core.io.files import FilePath, numbered_lines
 from ...core.types import Floats, Ints
 from .metrics import METRICS, distance_matrix
 

@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from gymnasium import spaces
 
 from ...core import checks
 from ...core.errors import InputError, TooLargeError
-from ...core.model import FiniteModel, Outcomes
+from ...core.model import CompiledSimulation, FiniteModel, Outcomes
+from ...core.policy import Policy
 from ...core.problems.tuning import Tuning
-from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from . import kernels, tuning
-from .policies import CompiledNearestFly, FarthestFly, NearestFly
+from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
+from . import kernels
+from .policies import NearestFly, farthest_fly
+from .tuning import SETTINGS
 
 MOVES = ("stay", "up", "down", "left", "right")
 MAX_SIZE = MAX_SPIDERS = MAX_FLIES = 1000
@@ -28,9 +31,12 @@ class SpidersAndFlies(FiniteModel):
 
     A state is (row, column) for each spider and then each fly; a caught fly's lie off the grid.
     A control is each spider's move, and w is each fly's, as an index into `MOVES`.
-    """
 
-    wide_dtype = np.int64
+    Args:
+        size: The cells along each side.
+        spiders, flies: How many there are.
+        start: With `corner` the spiders start on (0, 0), and with `random` on distinct cells.
+    """
 
     def __init__(
         self, size: int = 20, spiders: int = 15, flies: int = 3, start: str = "corner"
@@ -53,10 +59,8 @@ class SpidersAndFlies(FiniteModel):
         self.noise_size = self.flies
         self.branching = len(MOVES) ** self.flies
         self.max_stages = max(1000, 4 * self.size * (self.flies + 1))
-        # The compiled loop has these rules built in, and a subclass may change them.
-        chaser = CompiledNearestFly if type(self) is SpidersAndFlies else NearestFly
-        self.policies = {"nearest-fly": chaser(self)}
-        self.values = {"farthest-fly": FarthestFly(self)}
+        self.policies = {"nearest-fly": NearestFly(self.spiders, self.edge, self.dtype)}
+        self.values = {"farthest-fly": partial(farthest_fly, spiders=self.spiders, edge=self.edge)}
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         cells, pieces = self._open_cells()
@@ -96,6 +100,19 @@ class SpidersAndFlies(FiniteModel):
         after, done = kernels.step(self.narrow(states), controls, w, self.edge)
         return after, np.ones(len(states)), done
 
+    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
+        """The kernel has these rules built in, and a subclass may change them."""
+        chases = policy == NearestFly(self.spiders, self.edge, self.dtype)
+        if type(self) is SpidersAndFlies and chases and self.discount == 1:
+            return self._chase_to_the_end
+        return None
+
+    def on_batches(
+        self, function: Callable[..., Any], convert: Callable[[Any], Any]
+    ) -> Callable[[States], Any]:
+        """Users' functions get signed integers, in which the difference of two cells is right."""
+        return partial(_on_wide_states, function)
+
     def observe(self, states: States) -> Array:
         """All coordinates scaled to [0, 1], a caught fly's as 0, then a 1 for each free fly."""
         return kernels.observe(self.narrow(states), self.spiders, self.edge)
@@ -115,7 +132,8 @@ class SpidersAndFlies(FiniteModel):
         return super().parse_control(control)
 
     def tuning(self) -> Tuning:
-        return tuning.of(self)
+        size = 2 * self.spiders + 3 * self.flies
+        return Tuning(SETTINGS, typical=(np.full(size, 0.5), np.full(size, 0.3)))
 
     def describe(self, control: Any) -> str:
         return ", ".join(MOVES[move] for move in control)
@@ -127,6 +145,11 @@ class SpidersAndFlies(FiniteModel):
     def narrow(self, states: States) -> States:
         """In the kernels' type, for states that come back from a user's function."""
         return states.astype(self.dtype, copy=False)
+
+    def _chase_to_the_end(
+        self, states: States, controls: Controls, streams: Streams, stages: int
+    ) -> tuple[Floats, int]:
+        return kernels.simulate(states, controls, streams, stages, self.edge)
 
     def _open_cells(self) -> tuple[range, int]:
         """The cells on which pieces start at random, and how many pieces do."""
@@ -148,3 +171,7 @@ class SpidersAndFlies(FiniteModel):
                 f"expectations, and there are {self.flies}. Sample instead."
             )
         return np.array(list(np.ndindex((len(MOVES),) * self.flies)), np.uint8)
+
+
+def _on_wide_states(function: Callable[[States], Any], states: States) -> Any:
+    return function(np.asarray(states, np.int64))

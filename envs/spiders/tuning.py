@@ -1,13 +1,6 @@
 """What learning agents are told about spiders and flies."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-
-from ...core.problems.tuning import Settings, Tuning
-
-if TYPE_CHECKING:
-    from .model import SpidersAndFlies
+from ...core.problems.tuning import Settings
 
 SETTINGS: Settings = {
     "actor-critic": {
@@ -21,8 +14,3 @@ SETTINGS: Settings = {
     },
     "imitation": {"steps": 500_000, "net_arch": [64, 64]},
 }
-
-
-def of(model: "SpidersAndFlies") -> Tuning:
-    size = 2 * model.spiders + 3 * model.flies
-    return Tuning(SETTINGS, typical=(np.full(size, 0.5), np.full(size, 0.3)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import checks
 from ...core.errors import InputError
-from ...core.io.reading import square_matrix
+from ...core.io.matrices import square_matrix
 from ...core.types import Controls, Floats, Ints, Mask
 
 MAX_STATES = 100_000

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.batches import row_keys
 from ...core.errors import InputError
+from ...core.model import row_keys
 from ...core.types import Array, Controls, Floats, Ints, Mask
 
 BATCH = 64  # texts in one pass through the network

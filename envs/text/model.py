@@ -1,7 +1,6 @@
 """The model of the most likely continuation."""
 
 import reprlib
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -9,10 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from ...core import checks
-from ...core.batches import row_keys
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError
-from ...core.io.reading import FilePath
+from ...core.io.files import FilePath
+from ...core.model import row_keys
+from ...core.policy import Policy
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from .chain import given_chain, random_chain
 from .language_model import LanguageModel
@@ -32,6 +32,16 @@ class NextWord(DiscreteProblem):
     """Continue a prompt by `length` words. Each costs -log of its probability.
 
     A state is the number of words left, and then the text so far, padded with -1 on the left.
+
+    Args:
+        prompt: The text to continue, or a chain's state. By default each episode draws a first
+            word.
+        length: How many words to add.
+        text, order: A file in which to count n-grams, and their n.
+        language_model: A model's name on Hugging Face, or its folder.
+        chain: A matrix of transition probabilities.
+        states, successors, chain_seed: Those of the random chain, which is used if there is no
+            other source.
     """
 
     def __init__(
@@ -46,13 +56,13 @@ class NextWord(DiscreteProblem):
         successors: int = 5,
         chain_seed: int = 0,
     ) -> None:
-        """The probabilities come from `text`, `language_model` or `chain`, or a random chain."""
         if sum(each is not None for each in (text, language_model, chain)) > 1:
             raise InputError("Give only one of text, language_model and chain.")
         if length is None:
             length = CHAIN_LENGTH if text is None and language_model is None else TEXT_LENGTH
         self.length = self.max_stages = checks.integer("length", length, 1, MAX_LENGTH)
         self.prompt = _as_text(prompt)
+        order = checks.integer("order", order, 1, MAX_LENGTH)
         self.source: Source
         if language_model is not None:
             self.source = LanguageModel(language_model)
@@ -72,7 +82,6 @@ class NextWord(DiscreteProblem):
         self.control_space = spaces.Discrete(self.source.size)
         self.observation_space = spaces.Box(low, high, dtype=np.int32)
         self.policies = {"greedy": Greedy(self.source)}
-        self.shortlist = self.source.shortlist
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         return self._begin(self._prompts[rng.integers(len(self._prompts), size=count)])
@@ -159,13 +168,16 @@ class NextWord(DiscreteProblem):
         return states
 
 
-@dataclass(frozen=True)
-class Greedy:
+class Greedy(Policy):
     """Takes the likeliest next word."""
 
-    source: Source
+    ranks = True
 
-    def __call__(self, states: States) -> Controls:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.shortlist = source.shortlist
+
+    def controls(self, states: States, noise: Floats) -> Controls:
         return self.best(states, 1)[:, 0]
 
     def best(self, states: States, count: int) -> Controls:

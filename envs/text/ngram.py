@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import checks
 from ...core.errors import InputError, unknown
-from ...core.io.reading import FilePath, numbered_lines
+from ...core.io.files import FilePath, numbered_lines
 from ...core.types import Ints
 from .chain import WordChain, find
 

@@ -1,20 +1,20 @@
 """The model of Wordle, on what the player knows."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from ...core import checks
-from ...core.batches import row_keys
 from ...core.errors import InputError
-from ...core.model import FiniteModel, Outcomes
+from ...core.model import FiniteModel, Outcomes, row_keys
 from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
-from . import kernels, tuning
+from . import kernels
 from .lexicon import load_lexicon
-from .policies import SCORES, GuessesNeeded, Splitter
+from .policies import SCORES, Splitter, guesses_needed
+from .tuning import SETTINGS
 from .wordlists import WordList
 
 MAX_GUESSES = 255
@@ -25,10 +25,16 @@ class Wordle(FiniteModel):
 
     A state holds the answers that still fit, the guesses left and the hints so far.
     A control is an index into `lexicon.words`, and w is the feedback.
+
+    Args:
+        answers: The possible secrets: a path, or a sequence of words. By default the shipped list.
+        guesses: Further words that may be guessed.
+        hard: Whether each guess must respect the hints so far.
+        max_guesses: The guesses in a game.
+        penalty: The extra cost of running out of them.
     """
 
     noise_size = 1
-    shortlist = 50
 
     def __init__(
         self,
@@ -53,8 +59,11 @@ class Wordle(FiniteModel):
         self.control_space = spaces.Discrete(len(lexicon.words))
         highs = [1] * (2 * length * alphabet) + [length] * (2 * alphabet) + [self.max_guesses]
         self.observation_space = spaces.Box(0, np.array(highs, np.float32))
-        self.policies = {name: Splitter(self, score) for name, score in SCORES.items()}
-        self.values = {"guesses-needed": GuessesNeeded(self)}
+        self.policies = {
+            name: Splitter(score, lexicon, self.layout, self.hard, self._start)
+            for name, score in SCORES.items()
+        }
+        self.values = {"guesses-needed": partial(guesses_needed, layout=self.layout)}
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         return self._start.repeat(count, axis=0)
@@ -137,7 +146,17 @@ class Wordle(FiniteModel):
         return super().parse_control(self.lexicon.index(str(control)) if is_word else control)
 
     def tuning(self) -> Tuning:
-        return tuning.of(self)
+        """A word's features are its letters in their places, and its letters anywhere."""
+        lexicon = self.lexicon
+        letters = len(self.lexicon.alphabet)
+        placed = lexicon.letters[:, None] == np.arange(letters)[:, None]
+        features = np.vstack([placed.reshape(-1, len(lexicon.words)), lexicon.counts > 0])
+        # Measured from the first observation, an input is 0 until a hint has changed it.
+        centre = self.observe(self.starts()[0])[0].astype(float)
+        spread = np.r_[
+            np.ones(len(centre) - letters - 1), [lexicon.length] * letters, self.max_guesses
+        ]
+        return Tuning(SETTINGS, (centre, spread), features.astype(np.float32))
 
     def describe(self, control: Any) -> str:
         return self.lexicon.words[control]

@@ -6,17 +6,14 @@ least Σ f(size) over the groups. f is a whole number, so that equal scores tie 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.types import Controls, Floats, Ints, Keys, States
+from ...core.policy import Policy, Reads
+from ...core.types import Controls, Floats, Ints, States
 from . import kernels
-
-if TYPE_CHECKING:
-    from .model import Wordle
+from .lexicon import Lexicon
 
 
 def entropy(sizes: Ints) -> Ints:
@@ -41,15 +38,30 @@ def most_parts(sizes: Ints) -> Ints:
 SCORES = {"entropy": entropy, "expected-size": expected_size, "most-parts": most_parts}
 
 
-@dataclass(frozen=True)
-class Splitter:
-    model: "Wordle"
-    score: Callable[[Ints], Ints]
-    """f, for the sizes 0, 1, 2, ..."""
-    _openings: dict[int, Controls] = field(default_factory=dict, compare=False, repr=False)
-    """The first guess takes the longest to rank, and is the same in every game."""
+class Splitter(Policy):
+    """Takes the guess with the least Σ f(size). `score` is f, for the sizes 0, 1, 2, ..."""
 
-    def __call__(self, states: States) -> Controls:
+    reads = Reads.STATISTIC
+    ranks = True
+    shortlist = 50
+
+    def __init__(
+        self,
+        score: Callable[[Ints], Ints],
+        lexicon: Lexicon,
+        layout: kernels.Layout,
+        hard: bool,
+        start: States,
+    ) -> None:
+        self.score = score
+        self.lexicon = lexicon
+        self.layout = layout
+        self.hard = hard
+        self._start = start
+        # The first guess takes the longest to rank, and is the same in every game.
+        self._openings: dict[int, Controls] = {}
+
+    def controls(self, states: States, noise: Floats) -> Controls:
         return self.best(states, 1)[:, 0]
 
     def best(self, states: States, count: int) -> Controls:
@@ -62,30 +74,17 @@ class Splitter:
         best[~opening] = self._rank(states[~opening], count)
         return best
 
-    def key(self, states: States) -> Keys:
-        return self.model.sufficient_statistic(states)
-
     def _rank(self, states: States, count: int) -> Controls:
-        model = self.model
-        lexicon = self.model.lexicon
+        lexicon = self.lexicon
         words = lexicon.table, lexicon.letters, lexicon.counts, lexicon.guess_of
-        return kernels.best_guesses(states, count, self._rises, model.hard, model.layout, *words)
-
-    @cached_property
-    def _start(self) -> States:
-        return self.model.starts()[0]
+        return kernels.best_guesses(states, count, self._rises, self.hard, self.layout, *words)
 
     @cached_property
     def _rises(self) -> Ints:
-        return np.diff(self.score(np.arange(len(self.model.lexicon.answers) + 2)))
+        return np.diff(self.score(np.arange(len(self.lexicon.answers) + 2)))
 
 
-@dataclass(frozen=True)
-class GuessesNeeded:
+def guesses_needed(states: States, layout: kernels.Layout) -> Floats:
     """A rough count for n candidates: 2 - 1/n if one guess tells them apart, plus a little more."""
-
-    model: "Wordle"
-
-    def __call__(self, states: States) -> Floats:
-        count = np.bitwise_count(states[:, : self.model.layout.left]).sum(axis=1, dtype=float)
-        return 2 - 1 / count + np.maximum(0, np.log(count / 4)) / 4.5
+    count = np.bitwise_count(states[:, : layout.left]).sum(axis=1, dtype=float)
+    return 2 - 1 / count + np.maximum(0, np.log(count / 4)) / 4.5

@@ -63,7 +63,7 @@ class Player:
     """The one on the screen; -1 until the agents have first decided."""
     _wanted: int
     _since: float
-    _next_seed: int | None
+    next_seed: int | None
 
     def __init__(self, runs: Sequence[AgentRun], seed: int, fps: float) -> None:
         self.fps = fps
@@ -100,18 +100,18 @@ class Player:
             case "r" if reel.length <= KEPT:
                 self._wanted = 0
             case "r":
-                self._next_seed = reel.seed
+                self.next_seed = reel.seed
             case "n":
-                self._next_seed = reel.seed + 1
+                self.next_seed = reel.seed + 1
 
     def tick(self) -> None:
-        if self._next_seed is not None and self.reel.thinking.done():
-            self._begin(self.reel.runs, self._next_seed)
+        if self.next_seed is not None and self.reel.thinking.done():
+            self._begin(self.reel.runs, self.next_seed)
         reel = self.reel
         now = time.monotonic()
         if not self.paused and self._wanted == self.stage and now - self._since >= 1 / self.fps:
             self._wanted += 1
-        if self._next_seed is None:
+        if self.next_seed is None:
             reel.extend(min(self._wanted, self.stage + 1) + AHEAD)
         if reel.complete:
             self._wanted = min(self._wanted, reel.length - 1)
@@ -123,7 +123,7 @@ class Player:
     def status(self) -> str:
         reel = self.reel
         waited = time.monotonic() - self.reel.since
-        if (self._wanted > self.stage or self._next_seed is not None) and waited > 0.5:
+        if (self._wanted > self.stage or self.next_seed is not None) and waited > 0.5:
             doing = f"thinking for {waited:.0f} s" + ", then paused" * self.paused
         elif reel.complete and self.stage == reel.length - 1:
             doing = "ended"
@@ -137,4 +137,4 @@ class Player:
         self.stage = -1
         self._wanted = 0
         self._since = 0.0
-        self._next_seed = None
+        self.next_seed = None

@@ -32,7 +32,7 @@ def turns(decision: Decision, agents: Ints) -> list[Turn]:
     tried: dict[int, list[int]] = {}
     for (agent, _), row in sorted(latest.items(), key=lambda entry: entry[1]):
         tried.setdefault(agent, []).append(row)
-    level = decision.q_factors[0]
+    level = decision.q_factors[agents < 0].min()  # the control that the first agent starts from
     found = []
     for agent, rows in tried.items():
         move = decision.action[agent]

@@ -78,7 +78,6 @@ def test_actions(name, action):
         ("rollout:base=(rollout:lookahead=2", "brackets"),
         ("rollout:base=first-fre", "Did you mean 'first-free'"),
         ("rollout:expectation=exat", "Did you mean 'exact'"),
-        ("rollout:terminal=threshold", "give horizon too"),
         ("rollout:shortlist=2", "ranks the controls"),
         ("rollout:base=random,expectation=exact", "not random"),
         ("rollout:time_limit=-1", "time_limit"),

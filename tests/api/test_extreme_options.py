@@ -1,6 +1,6 @@
 """Every option meets values that nobody means, and every agent meets every environment.
 
-Each either works or raises `InputError`.
+Each either works or raises `InputError`, and each option works with its own default.
 """
 
 import math
@@ -41,18 +41,38 @@ def works_or_says_why(env_name, env_options, agent, **options):
     return False
 
 
+DISCRETE = {"SpidersAndFlies", "Parking", "Wordle", "TravelingSalesman", "RnaFolding", "NextWord"}
+DETERMINISTIC = {"TravelingSalesman", "RnaFolding", "NextWord"}
+CONTINUOUS = {"LinearQuadratic", "CruiseControl"}
+FITS = {
+    **dict.fromkeys(("random", "base", "rollout"), DISCRETE | CONTINUOUS),
+    "multiagent-rollout": {"SpidersAndFlies"},
+    "optimal": DISCRETE | {"LinearQuadratic"},
+    "mcts": DISCRETE,
+    **dict.fromkeys(("deepening", "incremental"), DETERMINISTIC),
+    "mpc": {"LinearQuadratic"},
+    **dict.fromkeys(("cem", "mppi"), CONTINUOUS),
+}
+
+
 @pytest.mark.parametrize("name", SMALL)
 def test_environment_options(name):
-    for option in make(name, **SMALL[name]).unwrapped.options().keys() - {LOADS_FROM_THE_WEB}:
-        for value in EXTREMES:
-            works_or_says_why(name, {option: value}, "base")
+    defaults = make(name, **SMALL[name]).unwrapped.options() | SMALL[name]
+    for option in defaults.keys() - {LOADS_FROM_THE_WEB}:
+        assert works_or_says_why(name, {option: defaults[option]}, "base")
+        worked = [works_or_says_why(name, {option: value}, "base") for value in EXTREMES]
+        assert not all(worked), option
 
 
 @pytest.mark.parametrize("agent", [name for name in AGENTS if name != "trained"])
 def test_agent_options(agent):
     fitting = [name for name in SMALL if works_or_says_why(name, {}, agent)]
+    assert set(fitting) == FITS.get(agent, {"CruiseControl"})
     for name in dict.fromkeys([fitting[0], fitting[-1]]):
         model = rollahead.model_of(make(name, **SMALL[name]))
-        for option in checks.keywords(agent_class(agent, model)):
+        defaults = checks.keywords(agent_class(agent, model)) | {"opener": None}
+        for option, default in defaults.items():
+            assert works_or_says_why(name, {}, agent, **{option: default})
             for value in EXTREMES:
-                works_or_says_why(name, {}, agent, **{option: value})
+                worked = works_or_says_why(name, {}, agent, **{option: value})
+                assert not (worked and value in ("word", math.nan)), (option, value)

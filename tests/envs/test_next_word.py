@@ -169,7 +169,7 @@ def test_a_language_models_rollouts_are_batched_and_beat_greedy(story):
     greedy = continuation(story, "base")
     with network.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape)):
         text, cost = continuation(story, "rollout")
-    assert cost < greedy[1] and (10, 1) in shapes and len(shapes) < 20
+    assert cost < greedy[1] and (9, 1) in shapes and len(shapes) < 20
 
     tokens = torch.as_tensor(story.unwrapped.state[None, 1:].astype(int))
     with torch.inference_mode():

@@ -34,7 +34,7 @@ def test_it_swings_up_a_pendulum(name):
 @pytest.mark.parametrize("spec", ["cem", "mppi", "cem:simulations=64"])
 def test_it_nears_the_linear_quadratic_optimum(spec):
     env = gym.make("rollahead/LinearQuadratic-v0")
-    ours = rollahead.evaluate(env, make_agent(spec, env, lookahead=4), 10)
+    ours = rollahead.evaluate(env, make_agent(spec, env), 10)
     assert ours.mean_cost < 1.05 * rollahead.evaluate(env, make_agent("optimal", env), 10).mean_cost
 
 

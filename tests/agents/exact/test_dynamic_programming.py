@@ -77,7 +77,7 @@ def ring(count, discount):
 
 
 def test_an_iteration_cap_raises_instead_of_returning_a_wrong_value():
-    with pytest.raises(InputError, match="did not come within 1e-08 of the optimum in 250"):
+    with pytest.raises(InputError, match="did not come within 1e-10 of the optimum in 250"):
         rollahead.value_iteration(ring(7, 0.999), max_iterations=250)
     assert rollahead.value_iteration(ring(7, 0.999)).values[0] == pytest.approx(1 / (1 - 0.999**7))
 

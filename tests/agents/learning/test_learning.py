@@ -9,7 +9,8 @@ from stable_baselines3 import A2C, PPO
 
 import rollahead
 from rollahead.agents.learning import baselines
-from rollahead.agents.learning.policy_iteration import Stage, lambda_returns
+from rollahead.agents.learning.policy_iteration import lambda_returns
+from rollahead.core.numerics.simulator import Stage
 from rollahead.learners import make_learner
 
 WORDS = ["crane", "crate", "trace", "react", "slate", "geese", "error", "elder", "mummy", "pizza"]
@@ -81,13 +82,16 @@ def test_imitation_of_a_teacher_with_continuous_controls():
 def test_policy_iteration_with_lookahead_is_near_the_optimum():
     env = make("Parking")
     agent = rollahead.PolicyIterationAgent(env, rounds=8).learn(300_000)
-    assert exact_cost(env, "rollout", base=agent, lookahead=2) < 1.04 * OPTIMUM
+    assert exact_cost(env, "rollout", base=agent, lookahead=2) < 1.02 * OPTIMUM
 
 
 def test_lambda_returns_by_hand():
     states = [np.array([[0.0], [0.0]]), np.array([[10.0]]), np.array([[20.0]])]
-    going = [np.array([1]), np.array([0]), np.array([], int)]
-    stages = list(map(Stage, states, map(np.array, ([1.0, 2.0], [3.0], [4.0])), going))
+    costs, ends = [[1.0, 2.0], [3.0], [4.0]], [[True, False], [False], [True]]
+    stages = [
+        Stage(None, x, None, None, np.array(cost), None, np.array(done))
+        for x, cost, done in zip(states, costs, ends, strict=True)
+    ]
     second = 3 + 0.9 * (0.75 * 20 + 0.25 * 4)
     returns = lambda_returns(stages, 0.9, 0.25, lambda states: states[:, 0])
     assert np.concatenate(returns) == pytest.approx([1, 2 + 0.9 * (7.5 + second / 4), second, 4])

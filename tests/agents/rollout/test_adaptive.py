@@ -12,9 +12,10 @@ Counting = runpy.run_path(str(ROOT / "benchmarks/adaptive.py"))["Counting"]
 def test_it_reaches_plain_rollouts_cost_with_half_the_simulated_stages():
     env, results, stages = make("SpidersAndFlies"), [], []
     for adaptive in (False, True):
-        base = Counting(env.unwrapped.model)
-        results.append(sampled(env, "multiagent-rollout", 80, base=base, adaptive=adaptive))
-        stages.append(base.stages)
+        model = Counting(env.unwrapped.model)
+        agent = rollahead.make_agent("multiagent-rollout", model, adaptive=adaptive, threads=1)
+        results.append(rollahead.evaluate(env, agent, 80))
+        stages.append(model.stages)
     gain = results[1].gain_over(results[0])
     assert gain.mean > -gain.ci95
     assert stages[1] < stages[0] / 2

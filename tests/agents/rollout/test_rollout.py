@@ -17,7 +17,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rollahead
-from rollahead.core import deliberation
 
 
 class Table:
@@ -126,7 +125,7 @@ def test_rollout_over_rollout_by_name_or_by_object():
 def test_lookahead_uses_what_is_revealed_and_nothing_else(expectation, shown_first, cost):
     env = plain_env(Bet(shown_first))
     decision = first_decision(
-        env, "rollout", lookahead=2, expectation=expectation, simulations=2000
+        env, "rollout", lookahead=2, **({"simulations": 2000} if expectation == "sample" else {})
     )
     assert by_control(env, decision) == pytest.approx({"decline": 0.3, "bet": cost}, abs=0.05)
 
@@ -149,7 +148,7 @@ def test_truncation_that_sees_no_difference_keeps_the_base_control(expectation):
 
 
 @pytest.mark.parametrize(
-    ("costs", "action"), [((1, 1, 1 + 1e-10), 2), ((1, 1, 1 + 1e-8), 0), ((2, 1, 3), 1)]
+    ("costs", "action"), [((1, 1, 1 + 1e-14), 2), ((1, 1, 1 + 1e-10), 0), ((2, 1, 3), 1)]
 )
 def test_ties_go_to_the_base_control_and_then_to_the_lowest(costs, action):
     class Once:
@@ -222,8 +221,8 @@ def test_a_time_limit_falls_back_on_the_last_search_that_finished(monkeypatch, e
 
         perf_counter = itertools.count().__next__
 
-    monkeypatch.setattr(deliberation, "time", Clock)
-    env, options = plain_env(Table(1)), {"expectation": expectation, "simulations": 8}
+    monkeypatch.setattr("rollahead.core.agent.time", Clock)
+    env, options = plain_env(Table(1)), {"simulations": 8} if expectation == "sample" else {}
     full = [first_decision(env, "rollout", lookahead=depth, **options) for depth in (1, 2)]
     depths = []
     for limit in [0.5, *range(1, 60)]:

@@ -14,7 +14,7 @@ from small_problems import Layers, RandomLayers
 
 import rollahead
 from rollahead import InputError, forward_dp, lift, make_agent
-from rollahead.core.numerics.policy_cost import PolicyCost
+from rollahead.core.numerics.expectations import PolicyCost
 
 seeds, discounts = st.integers(0, 10**6), st.sampled_from([0.6, 1.0])
 AGENTS = ["deepening", "incremental", "mcts"]
@@ -142,10 +142,8 @@ def test_mcts_discounts_and_uses_the_terminal_value():
 def test_mcts_is_within_two_percent_of_the_optimum_on_parking():
     model = make("Parking").unwrapped.model
     states, probabilities = model.starts()
-    assert (
-        probabilities @ PolicyCost(model, rollahead.Mcts(model), model.key)(states)
-        < 1.02 * 11.1304808
-    )
+    one_seed = model.policy(rollahead.Mcts(model).__call__)
+    assert probabilities @ PolicyCost(model, one_seed)(states).cost < 1.02 * 11.1304808
 
 
 def test_mcts_beats_its_base_policy_among_many_controls():
