@@ -17,7 +17,7 @@ from ..core.agent import Planner, note
 from ..core.controls import Candidates
 from ..core.discrete import Heuristic
 from ..core.errors import InputError, OverBudgetError
-from ..core.model import Model
+from ..core.model import Model, require_model
 from ..core.numerics.costs import Costs, least_of, violating_nothing
 from ..core.numerics.expectations import PolicyCost, exact_q_factors
 from ..core.numerics.simulator import Simulator
@@ -34,11 +34,7 @@ AUTO_CANDIDATES = 16  # more are not tried until a decision needs them
 
 def base_policies(model: Model, base: Any) -> list[Policy]:
     """The policies that `base` names: one, or a superheuristic as `a+b` or in a list."""
-    if not isinstance(model, Model):
-        raise InputError(
-            f"An agent takes a Model, not {type(model).__name__}: pass env.unwrapped.model, or "
-            "rollahead.lift(problem) for a plain class."
-        )
+    require_model(model, "An agent")
     if isinstance(base, str) and "+" in base and base not in model.policies:
         base = [name.strip() for name in base.split("+")]
     if isinstance(base, str) or not isinstance(base, Sequence):

@@ -19,7 +19,7 @@ import numpy as np
 
 from . import checks
 from .errors import InputError, OverBudgetError
-from .model import Model, as_observations
+from .model import Model, as_observations, require_model
 from .numerics.costs import shown
 from .numerics.noise import derive
 from .policy import Policy, Reads, batched
@@ -96,11 +96,7 @@ class Agent(ABC):
     """A fixed first control, if it has one."""
 
     def __init__(self, model: Model, seed: int = 0) -> None:
-        if not isinstance(model, Model):
-            raise InputError(
-                f"An agent takes a Model, not {type(model).__name__}: pass env.unwrapped.model, "
-                "or rollahead.lift(problem) for a plain class."
-            )
+        require_model(model, "An agent")
         self.model = model
         self.privileged = self.privileged or model.privileged
         self.seed = checks.integer("seed", seed, 0)

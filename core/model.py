@@ -263,6 +263,15 @@ class Anything(spaces.Space[Any]):
         return "Anything()"
 
 
+def require_model(given: object, taker: str) -> None:
+    """Refuse what is not a model, such as an environment, in the name of `taker`."""
+    if not isinstance(given, Model):
+        raise InputError(
+            f"{taker} takes a Model, not {type(given).__name__}: pass env.unwrapped.model, or "
+            "rollahead.lift(problem) for a plain class."
+        )
+
+
 def row_keys(rows: Array) -> Keys:
     """The bytes of each row."""
     flat = np.ascontiguousarray(rows).reshape(len(rows), rows[:1].size)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core import checks
 from ...core.errors import InputError, TooLargeError
-from ...core.model import Model, chunk_rows, chunks
+from ...core.model import Model, chunk_rows, chunks, require_model
 from ...core.numerics import noise
 from ...core.numerics.expectations import Transitions, expand
 from ...core.numerics.simulator import following, simulate
@@ -195,11 +195,7 @@ class Tabulator:
 
 
 def finite(model: Model) -> Model:
-    if not isinstance(model, Model):
-        raise InputError(
-            f"Exact DP takes a Model, not {type(model).__name__}: pass env.unwrapped.model, or "
-            "rollahead.lift(problem) for a plain class."
-        )
+    require_model(model, "Exact DP")
     if not model.has("outcomes"):
         raise InputError(
             f"Exact DP needs a model that lists its outcomes, and {type(model).__name__} is not a "

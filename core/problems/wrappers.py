@@ -8,7 +8,7 @@ import numpy as np
 
 from ..controls import ControlSet, control_set_of
 from ..errors import InputError
-from ..model import CompiledSimulation, Model, Outcomes
+from ..model import CompiledSimulation, Model, Outcomes, require_model
 from ..policy import Policy, Reads
 from ..types import Controls, Disturbances, Floats, Keys, Mask, States
 
@@ -37,11 +37,7 @@ class ModelWrapper(Model):
     """If true, the original's methods do not apply, so the subclass must write every one."""
 
     def __init__(self, original: Model) -> None:
-        if not isinstance(original, Model):
-            raise InputError(
-                f"{type(self).__name__} takes a Model, not {type(original).__name__}: pass "
-                "env.unwrapped.model, or rollahead.lift(problem) for a plain class."
-            )
+        require_model(original, type(self).__name__)
         self.original = original
 
     def __init_subclass__(cls) -> None:
