@@ -12,9 +12,9 @@ from gymnasium.utils.env_checker import data_equivalence
 from ...core.agent import note
 from ...core.errors import InputError
 from ...core.model import as_observations
+from ...core.problems.layers import Env, active_layers, all_layers, name_of
 from ...core.problems.objects import objects
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
-from .layers import Env, active_layers, all_layers, name_of
 from .model import GymModel
 from .private_copy import Hooks, Snapshot
 from .replay_check import prove

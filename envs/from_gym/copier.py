@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from .layers import is_for_drawing
+from ...core.problems.layers import is_for_drawing
 
 SPREAD = 0x9E3779B97F4A7C15F39CC0605CEDC835  # an odd multiplier, which fills all 128 bits
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.problems.layers import Env, name_of
 from .copied import Copied
 from .equations import equations
-from .layers import Env, name_of
 from .model import GymModel, control_space
 from .private_copy import Hooks
 from .replay_check import UnfaithfulError

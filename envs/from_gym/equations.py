@@ -8,8 +8,8 @@ import numpy as np
 from ...core.model import CompiledSimulation
 from ...core.numerics.jit import kernel
 from ...core.policy import Policy
+from ...core.problems.layers import Env, changing_wrappers, time_limit
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
-from .layers import Env, changing_wrappers, time_limit
 from .model import Clocked
 from .private_copy import PrivateCopy
 from .replay import replay

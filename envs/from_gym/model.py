@@ -10,8 +10,8 @@ from gymnasium import spaces
 from ...core.errors import InputError
 from ...core.model import Model
 from ...core.policy import ForEach
+from ...core.problems.layers import Env, all_layers, name_of, time_limit
 from ...core.types import Array, Floats, States
-from .layers import Env, all_layers, name_of, time_limit
 
 
 class GymModel(Model):

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...core.problems.layers import Env, active_layers, all_layers, is_spectator
 from .copier import Dice, Frozen, freeze
-from .layers import Env, active_layers, all_layers, is_spectator
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from gymnasium import spaces
 
-from .layers import Env
+from ...core.problems.layers import Env
 from .private_copy import PrivateCopy
 
 

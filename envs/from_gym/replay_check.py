@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
-from .layers import Env
+from ...core.problems.layers import Env
 from .private_copy import DESCRIPTIONS, Hooks, PrivateCopy, Snapshot
 from .replay import replay
 

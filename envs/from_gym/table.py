@@ -10,8 +10,8 @@ from scipy import sparse
 from ...core.errors import InputError
 from ...core.model import FiniteModel, Outcomes
 from ...core.problems.arrays import ArrayModel
+from ...core.problems.layers import Env, changing_wrappers, time_limit
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
-from .layers import Env, changing_wrappers, time_limit
 from .model import Clocked
 from .private_copy import PrivateCopy
 from .replay import replay

@@ -1,4 +1,7 @@
-"""An environment as a stack of layers: the simulator, and the wrappers around it."""
+"""An environment as a stack of layers: the simulator, and the wrappers around it.
+
+A wrapper is taken to change the problem unless its very class is known not to.
+"""
 
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -7,16 +10,17 @@ import gymnasium as gym
 
 Env: TypeAlias = gym.Env[Any, Any]
 
-# These only check, record or draw. A simulation leaves them out, so it writes no video or log.
-SPECTATORS = {
+# These draw, warn or write files. Copies and checks go past them.
+RECORDERS = {
     ("gymnasium", "HumanRendering"),
-    ("gymnasium", "OrderEnforcing"),
     ("gymnasium", "PassiveEnvChecker"),
-    ("gymnasium", "RecordEpisodeStatistics"),
     ("gymnasium", "RecordVideo"),
     ("gymnasium", "RenderCollection"),
     ("stable_baselines3", "Monitor"),
 }
+# None of these changes an episode, so a simulation leaves them out.
+SPECTATORS = RECORDERS | {("gymnasium", "OrderEnforcing"), ("gymnasium", "RecordEpisodeStatistics")}
+PYGAME_DRAWING = ("Surface", "Clock", "Font", "Sound", "Window")
 
 
 def all_layers(env: Env) -> Iterator[Env]:
@@ -26,15 +30,19 @@ def all_layers(env: Env) -> Iterator[Env]:
         yield (env := env.env)
 
 
+def is_recorder(layer: object) -> bool:
+    return (package_of(type(layer)), type(layer).__name__) in RECORDERS
+
+
 def is_spectator(layer: Env) -> bool:
     return (package_of(type(layer)), type(layer).__name__) in SPECTATORS
 
 
 def is_for_drawing(kind: type) -> bool:
-    """Windows, surfaces and figures, which a simulation does without."""
-    return (
-        package_of(kind) in ("pygame", "matplotlib", "pyglet") or kind.__name__ == "MujocoRenderer"
-    )
+    """Windows, surfaces and figures, which a copy does without."""
+    if package_of(kind) == "pygame":
+        return kind.__name__ in PYGAME_DRAWING
+    return package_of(kind) in ("matplotlib", "pyglet") or kind.__name__ == "MujocoRenderer"
 
 
 def package_of(kind: type) -> str:
@@ -59,3 +67,9 @@ def time_limit(env: Env) -> int | None:
 def name_of(env: Env) -> str:
     spec = env.unwrapped.spec
     return spec.id if spec else type(env.unwrapped).__name__
+
+
+def full_name_of(env: Env) -> str:
+    """With the wrappers that may change it."""
+    wrappers = ", ".join(type(each).__name__ for each in reversed(changing_wrappers(env)))
+    return f"{name_of(env)} under {wrappers}" if wrappers else name_of(env)
