@@ -68,11 +68,11 @@ def find(ascending: Ints, wanted: Ints) -> tuple[Ints, Mask]:
     return places, ascending[places] == wanted
 
 
-def random_chain(states: int, successors: int, seed: int) -> WordChain:
+def random_chain(states: int = 100, successors: int = 5, chain_seed: int = 0) -> WordChain:
     """Each state has distinct successors, with uniform weights."""
     states = checks.integer("states", states, 1, MAX_STATES)
     successors = checks.integer("successors", successors, 1, min(states, MAX_SUCCESSORS))
-    rng = np.random.default_rng(checks.integer("chain_seed", seed, 0))
+    rng = np.random.default_rng(checks.integer("chain_seed", chain_seed, 0))
     words = np.concatenate([rng.choice(states, successors, replace=False) for _ in range(states)])
     return WordChain(
         states, np.arange(states).repeat(successors), words, 1 - rng.random(len(words))

@@ -25,6 +25,7 @@ MAX_LENGTH = 2000
 MAX_START_WORDS = 50_000_000
 CHAIN_LENGTH = 100
 TEXT_LENGTH = 20
+ORDER = 3
 IMPOSSIBLE = 1000.0  # more than -log of any probability that a float can hold
 
 
@@ -37,11 +38,11 @@ class NextWord(DiscreteProblem):
         prompt: The text to continue, or a chain's state. By default each episode draws a first
             word.
         length: How many words to add.
-        text, order: A file in which to count n-grams, and their n.
+        text, order: A file in which to count n-grams, and their n, which is 3 by default.
         language_model: A model's name on Hugging Face, or its folder.
         chain: A matrix of transition probabilities.
         states, successors, chain_seed: Those of the random chain, which is used if there is no
-            other source.
+            other source. By default 100, 5 and 0.
     """
 
     def __init__(
@@ -49,30 +50,38 @@ class NextWord(DiscreteProblem):
         prompt: str | int | None = None,
         length: int | None = None,
         text: FilePath | None = None,
-        order: int = 3,
+        order: int | None = None,
         language_model: str | None = None,
         chain: Any = None,
-        states: int = 100,
-        successors: int = 5,
-        chain_seed: int = 0,
+        states: int | None = None,
+        successors: int | None = None,
+        chain_seed: int | None = None,
     ) -> None:
-        if sum(each is not None for each in (text, language_model, chain)) > 1:
+        sources = sum(each is not None for each in (text, language_model, chain))
+        if sources > 1:
             raise InputError("Give only one of text, language_model and chain.")
+        if order is not None and text is None:
+            raise InputError("order is the n of a text's n-grams, so give text too.")
+        random = {"states": states, "successors": successors, "chain_seed": chain_seed}
+        random_options = {name: value for name, value in random.items() if value is not None}
+        if sources and random_options:
+            raise InputError(
+                f"{min(random_options)} describes the random chain, so it does not go with text, "
+                "language_model or chain."
+            )
         if length is None:
             length = CHAIN_LENGTH if text is None and language_model is None else TEXT_LENGTH
         self.length = self.max_stages = checks.integer("length", length, 1, MAX_LENGTH)
         self.prompt = _as_text(prompt)
-        order = checks.integer("order", order, 1, MAX_LENGTH)
         self.source: Source
         if language_model is not None:
             self.source = LanguageModel(language_model)
         elif text is not None:
-            self.source = NGrams(text, order)
+            self.source = NGrams(text, ORDER if order is None else order)
+        elif chain is not None:
+            self.source = given_chain(chain)
         else:
-            given = chain is not None
-            self.source = (
-                given_chain(chain) if given else random_chain(states, successors, chain_seed)
-            )
+            self.source = random_chain(**random_options)
         self._prompts = self._encode_prompts()
 
         width = self._prompts.shape[1] + self.length

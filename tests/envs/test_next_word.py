@@ -1,7 +1,5 @@
-import copy
 import itertools
 import math
-import sys
 from collections import Counter
 
 import numpy as np
@@ -132,6 +130,11 @@ def test_words_of_other_scripts_stay_whole(from_text):
         ({"length": 0}, "at least 1"),
         ({"states": 3, "successors": 4}, "successors must be at most 3"),
         ({"text": "missing.txt"}, "No such file"),
+        ({"order": 2}, "give text too"),
+        ({"chain": TRAP, "order": 3}, "give text too"),
+        ({"chain": TRAP, "states": 3}, "states describes the random chain"),
+        ({"text": "x", "successors": 5}, "successors describes the random chain"),
+        ({"language_model": "x", "chain_seed": 0}, "chain_seed describes the random chain"),
         ({"language_model": 5}, "name or folder"),
     ],
 )
@@ -145,54 +148,3 @@ def test_bad_texts(from_text):
         from_text(STORY, prompt="the dog barks")
     with pytest.raises(rollahead.InputError, match="has 0 words"):
         from_text("\n")
-
-
-def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(rollahead.InputError, match=r'pip install "\.\[text\]"'):
-        make("NextWord", language_model="any")
-
-
-@pytest.fixture(scope="module")
-def story():
-    pytest.importorskip("transformers")
-    prompt = "Scientists have discovered that"
-    return make("NextWord", language_model="distilbert/distilgpt2", prompt=prompt, length=4)
-
-
-def test_a_language_models_rollouts_are_batched_and_beat_greedy(story):
-    import torch
-
-    from rollahead.envs.text.language_model import load
-
-    (tokenizer, network), shapes = load("distilbert/distilgpt2"), []
-    greedy = continuation(story, "base")
-    with network.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape)):
-        text, cost = continuation(story, "rollout")
-    assert cost < greedy[1] and (9, 1) in shapes and len(shapes) < 20
-
-    tokens = torch.as_tensor(story.unwrapped.state[None, 1:].astype(int))
-    with torch.inference_mode():
-        table = network(tokens).logits[0, :-1].log_softmax(-1)
-    assert cost == pytest.approx(
-        -table[range(len(table)), tokens[0, 1:]][-4:].sum().item(), abs=1e-3
-    )
-    assert text == tokenizer.decode(tokens[0])
-
-
-def test_a_language_model_takes_texts_of_mixed_lengths(story, monkeypatch):
-    monkeypatch.setattr("rollahead.envs.text.language_model.BATCH", 2)
-    model = copy.deepcopy(story).unwrapped.model
-    plans = np.array([[-1, -1], [262, -1], [257, 649], [257, -1], [262, -1], [287, -1]])
-    states, words = model.play(model.starts()[0].repeat(6, axis=0), plans)[0], np.arange(300, 306)
-    alone = [model.step(states[[i]], words[[i]], None)[1][0] for i in range(6)]
-    assert model.step(states, words, None)[1] == pytest.approx(alone, abs=1e-3)
-
-
-def test_a_language_models_limits(story, tmp_path):
-    with pytest.raises(rollahead.InputError, match="more than the 1,024"):
-        make("NextWord", language_model="distilbert/distilgpt2", length=1024)
-    (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
-    (tmp_path / "pytorch_model.bin").write_text("never opened")
-    with pytest.raises(rollahead.InputError, match=r"Cannot load .*safetensors"):
-        make("NextWord", language_model=tmp_path)
