@@ -13,7 +13,6 @@ from ..adapters.world import World
 from . import kernels
 from .guess_history import board, feedback_between
 from .model import Wordle
-from .wordlists import normalise
 
 if TYPE_CHECKING:
     from ..drawing.canvas import Canvas
@@ -31,9 +30,9 @@ class Secret(World[Wordle]):
         answers = self.model.lexicon.answers
         secrets = kernels.pick(rng.random(count), len(answers))
         if (answer := options.get("answer")) is not None:
-            if normalise(str(answer)) not in answers:
+            if (word := self.model.lexicon.normalise(str(answer))) not in answers:
                 raise InputError(f"The answer {answer!r} is not in the list of answers.")
-            secrets[:] = answers.index(normalise(answer))
+            secrets[:] = answers.index(word)
         return self.model.initial(rng, count), secrets
 
     def step(
@@ -72,7 +71,7 @@ class WordleEnv(ProblemEnv[Wordle]):
     def status(self) -> str:
         if self.done:
             answer = self.model.lexicon.answers[self.history[0].truth]
-            return f"{super().status()}: the word was {answer.upper()}"
+            return f"{super().status()}: the word was {self.model.lexicon.capitals(answer)}"
         return f"{super().status()}, candidates: {len(self.candidates()):,}"
 
     def candidates(self) -> Ints:
@@ -83,7 +82,8 @@ class WordleEnv(ProblemEnv[Wordle]):
 
     def as_text(self) -> str:
         guesses = board(self.model, self.history)
-        rows = (f"{word.upper()}  {feedback or 'illegal'}" for word, feedback in guesses)
+        capitals = self.model.lexicon.capitals
+        rows = (f"{capitals(word)}  {feedback or 'illegal'}" for word, feedback in guesses)
         return "\n".join([self.status(), *rows, ""])
 
     def draw(self) -> "Canvas":

@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from ..adapters.single import Moment
 from .lexicon import COLOURS
 from .model import Wordle
-from .wordlists import normalise
+from .spelling import is_word, letters_of
 
 SIGNS = {"G": "g2🟩🟧", "Y": "y1🟨🟦", "B": "b0x.-_⬛⬜"}  # the squares of shared results too
 
@@ -59,7 +59,8 @@ class GuessHistory:
         for guess, feedback in self.rows:
             control = np.array([model.lexicon.index(guess)])
             if not model.allows(self.state, control)[0]:
-                raise InputError(f"In hard mode {guess.upper()} is illegal: it ignores a hint.")
+                shown = model.lexicon.capitals(guess)
+                raise InputError(f"In hard mode {shown} is illegal: it ignores a hint.")
             code = sum(COLOURS.index(colour) * 3**place for place, colour in enumerate(feedback))
             w = np.array([code], model.lexicon.feedback_type)
             self.state = model.step(self.state, control, w)[0]
@@ -81,9 +82,9 @@ class GuessHistory:
 
 
 def _checked(guess: str, model: Wordle) -> str:
-    word = normalise(guess)
+    word = model.lexicon.normalise(guess)
     length = model.lexicon.length
-    if len(word) != length or not word.isalpha():
+    if len(letters_of(word)) != length or not is_word(word):
         raise InputError(f"A guess has {length} letters, unlike {guess!r}.")
     return word
 

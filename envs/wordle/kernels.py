@@ -3,7 +3,7 @@
 A state is a row of bytes. `Layout` says where each part starts:
     candidates  a bit for each answer that still fits, padded to whole 64-bit words
     left        the guesses left
-    greens      for each position, 1 + its known letter, or 0
+    greens      for each position, whether its letter is known. Then no other is possible there
     least       for each letter, how often the answer has it at least
     most        and at most
     possible    for each position and letter, whether the letter can stand there
@@ -20,6 +20,7 @@ ABSENT, ELSEWHERE, GREEN = range(3)
 PAIRWISE = 64  # up to this many candidates, comparing all pairs in vector code beats counting
 MAX_BINS = 3**12
 ILLEGAL = np.iinfo(np.int64).max
+LAST_CHANCE = 2**62  # more than the scores of any two guesses differ by
 BLOCK = 128
 
 
@@ -80,9 +81,10 @@ def _candidates(state: Array, at: Layout, out: Ints) -> int:
 def _allow(state: Array, at: Layout, letters: Array, counts: Array, first: int, out: Mask) -> None:
     """Hard mode: which of the words from `first` on keep the greens and reuse the yellows."""
     out[:] = True
+    possible = state[at.possible :]
     for position in range(len(letters)):
         if state[at.greens + position]:
-            green = np.uint8(state[at.greens + position] - 1)
+            green = letters.dtype.type(possible[position * len(counts) :][: len(counts)].argmax())
             line = letters[position, first:]
             for g in range(len(out)):
                 out[g] &= line[g] == green
@@ -184,7 +186,7 @@ def _learn(
         if colours[i] == GREEN:
             for other in range(alphabet):
                 states[k, here + other] = other == letter
-            states[k, at.greens + i] = letter + 1
+            states[k, at.greens + i] = 1
         else:
             won = False
             states[k, here + letter] = 0
@@ -208,9 +210,9 @@ def _sieve(
     for j in range(placed.shape[2]):
         bits[k, j] &= at_least[letter, least, j] & ~at_least[letter, most + 1, j]
     for i in range(len(placed) if most else 0):
-        green = states[k, at.greens + i] == letter + 1
-        if green or not states[k, at.possible + i * len(at_least) + letter]:
-            flip = np.uint64(0) if green else ~np.uint64(0)
+        possible = states[k, at.possible + i * len(at_least) + letter]
+        if states[k, at.greens + i] or not possible:
+            flip = np.uint64(0) if possible else ~np.uint64(0)
             for j in range(placed.shape[2]):
                 bits[k, j] &= placed[i, letter, j] ^ flip
 
@@ -231,7 +233,7 @@ def step(
     costs = np.empty(len(states))
     done = np.empty(len(states), np.bool_)
     bits = after.view(np.uint64)
-    word, colours = np.empty((2, len(letters)), np.uint8)
+    word, colours = np.empty((2, len(letters)), letters.dtype)
     for k in range(len(after)):
         won = False
         if allowed[k]:
@@ -259,7 +261,8 @@ def observe(states: States, at: Layout) -> Array:
             seen[i] = possible[i]
         for i in range(at.least - at.greens):
             if state[at.greens + i]:
-                seen[grid + i * alphabet + state[at.greens + i] - 1] = 1
+                for j in range(i * alphabet, (i + 1) * alphabet):
+                    seen[grid + j] = possible[j]
         rest = seen[2 * grid :]
         for i in range(2 * alphabet):
             rest[i] = counts[i]
@@ -346,7 +349,10 @@ def best_guesses(
     counts: Array,
     guess_of: Ints,
 ) -> Controls:
-    """The legal guesses of least score. Ties go to a candidate, then to the alphabet."""
+    """The legal guesses of least score. Ties go to a candidate, then to the alphabet.
+
+    Only a candidate can win with the last guess, so then all of those rank first.
+    """
     words = table.shape[1]
     patterns = 3.0 ** len(letters)
     best = np.full((len(states), count), -1)
@@ -371,7 +377,7 @@ def best_guesses(
         for g in range(words):
             keys[g] = 2 * keys[g] + 1 if legal[g] else ILLEGAL
         for answer in members:
-            keys[guess_of[answer]] -= 1
+            keys[guess_of[answer]] -= LAST_CHANCE if state[at.left] == 1 else 1
         _smallest(keys, best[k], kept)
     return best
 

@@ -5,6 +5,7 @@ from ...core.errors import InputError
 from ..adapters.single import ModelEnv
 from ..drawing.canvas import Canvas
 from .model import Wordle
+from .spelling import is_word, letters_of
 from .view import draw
 
 
@@ -23,10 +24,11 @@ class WordleKeyboard:
         lexicon = self.env.model.lexicon
         if key == "backspace":
             self.typed = self.typed[:-1]
-        elif len(key) == 1 and key.isalpha():
-            self.typed = (self.typed + key)[: lexicon.length]
+        elif len(letters_of(key)) == 1 and is_word(typed := self.typed + key):
+            if len(letters_of(typed)) <= lexicon.length:
+                self.typed = typed
         elif key == "return":
-            if len(self.typed) < lexicon.length:
+            if len(letters_of(self.typed)) < lexicon.length:
                 raise InputError(f"A guess has {lexicon.length} letters.")
             guess = lexicon.index(self.typed)
             if not self.env.action_masks()[guess]:

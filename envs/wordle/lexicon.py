@@ -1,6 +1,7 @@
 """The words of a game, and the feedback of every guess on every answer."""
 
 import functools
+import string
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from ...core.errors import InputError, TooLargeError, nearest
 from ...core.types import Array, Ints
 from . import kernels
-from .wordlists import SHIPPED, WordList, normalise, read_words
+from .spelling import capitals, is_turkic, letters_of, normalise
+from .wordlists import SHIPPED, WordList, read_lists
 
 COLOURS = "BYG"
 MAX_LENGTH = 40
-MAX_LETTERS = 250
+MAX_LETTERS = 3000
 MAX_TABLE_BYTES = 2**31
 
 
@@ -22,11 +24,13 @@ class Lexicon:
     def __init__(self, answers: tuple[str, ...], words: tuple[str, ...]) -> None:
         self.answers = answers
         self.words = words
-        self.length = len(words[0])
-        self.alphabet = "".join(sorted({*"abcdefghijklmnopqrstuvwxyz", *"".join(words)}))
+        spelled = [letters_of(word) for word in words]
+        self.length = len(spelled[0])
+        self.alphabet = tuple(sorted(set(string.ascii_lowercase).union(*spelled)))
+        self._turkic = is_turkic("".join(self.alphabet))
         if self.length > MAX_LENGTH or len(self.alphabet) > MAX_LETTERS:
             raise TooLargeError(
-                f"Words may be {MAX_LENGTH} letters long, from an alphabet of {MAX_LETTERS}."
+                f"Words may be {MAX_LENGTH} letters long, from an alphabet of {MAX_LETTERS:,}."
             )
         self.feedback_type = np.min_scalar_type(3**self.length - 1)
         if len(answers) * len(words) * self.feedback_type.itemsize > MAX_TABLE_BYTES:
@@ -37,14 +41,13 @@ class Lexicon:
         self._indices = {word: index for index, word in enumerate(words)}
         self.guess_of: Ints = np.array([self._indices[answer] for answer in answers])
         """Each answer's index among the words."""
-        codes = np.array(words).view(np.uint32).reshape(len(words), self.length)
-        letters = np.searchsorted([ord(letter) for letter in self.alphabet], codes)
-        self.letters = np.ascontiguousarray(letters.T, np.uint8)
+        numbers = {letter: number for number, letter in enumerate(self.alphabet)}
+        letters = np.array([[numbers[letter] for letter in word] for word in spelled])
+        self.letters = np.ascontiguousarray(letters.T, np.min_scalar_type(len(numbers)))
         """(position, word): an index into the alphabet."""
-        self.counts = np.array(
-            [(self.letters == letter).sum(axis=0) for letter in range(len(self.alphabet))], np.uint8
-        )
+        self.counts = np.zeros((len(self.alphabet), len(words)), np.uint8)
         """(letter, word): how often it occurs."""
+        np.add.at(self.counts, (self.letters, np.arange(len(words))), 1)
         alphabet = np.arange(len(self.alphabet))[:, None]
         often = np.arange(self.length + 2)[:, None]
         self.placed = _bit_sets(self.letters[:, None, self.guess_of] == alphabet)
@@ -61,12 +64,19 @@ class Lexicon:
 
     def index(self, word: str) -> int:
         """The action that guesses a word, typed in any letter case."""
-        index = self._indices.get(normalise(word))
+        index = self._indices.get(self.normalise(word))
         if index is None:
             match = nearest(word, self.words)
             hint = f" Did you mean {match!r}?" if match else ""
             raise InputError(f"{word!r} is not among the allowed guesses.{hint}")
         return index
+
+    def normalise(self, typed: str) -> str:
+        """As `words` would spell it."""
+        return normalise(typed, self._turkic)
+
+    def capitals(self, word: str) -> str:
+        return capitals(word, self._turkic)
 
     def colours(self, feedback: int) -> str:
         return _colours(int(feedback), self.length)
@@ -94,12 +104,13 @@ def load_lexicon(answers: WordList | None, guesses: WordList | None) -> Lexicon:
     if answers is None:
         answers = SHIPPED / "answers.txt"
         guesses = SHIPPED / "guesses.txt" if guesses is None else guesses
-    secrets = read_words("answers", answers)
-    others = secrets if guesses is None else read_words("guesses", guesses)
-    if len(others[0]) != len(secrets[0]):
-        raise InputError(
-            f"The answers have {len(secrets[0])} letters, and the guesses have {len(others[0])}."
-        )
+    if guesses is None:
+        secrets = others = read_lists(answers=answers)[0]
+    else:
+        secrets, others = read_lists(answers=answers, guesses=guesses)
+    ours, theirs = (len(letters_of(words[0])) for words in (secrets, others))
+    if ours != theirs:
+        raise InputError(f"The answers have {ours} letters, and the guesses have {theirs}.")
     return _shared(secrets, tuple(sorted({*secrets, *others})))
 
 

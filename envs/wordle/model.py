@@ -119,7 +119,10 @@ class Wordle(FiniteModel):
         return kernels.step(states, controls, w, allowed, self.layout, *words, self.penalty)
 
     def sufficient_statistic(self, states: States) -> Keys:
-        """The candidates, the guesses left, and in hard mode the hints that bind a guess."""
+        """The candidates, the guesses left, and in hard mode the hints that bind a guess.
+
+        Which letter is green at a position follows from the candidates.
+        """
         return row_keys(states[:, : self.layout.most if self.hard else self.layout.greens])
 
     def observe(self, states: States) -> Array:
@@ -132,8 +135,10 @@ class Wordle(FiniteModel):
         states = self._blank(len(observations))
         grid = at.width - at.possible
         greens = observations[:, grid : 2 * grid].reshape(len(states), lexicon.length, -1)
-        states[:, at.possible : at.width] = observations[:, :grid]
-        states[:, at.greens : at.least] = (greens.argmax(axis=2) + 1) * greens.any(axis=2)
+        known = greens.any(axis=2, keepdims=True)
+        possible = np.where(known, greens, observations[:, :grid].reshape(greens.shape))
+        states[:, at.possible : at.width] = possible.reshape(len(states), grid)
+        states[:, at.greens : at.least] = known[:, :, 0]
         states[:, at.least : at.possible] = observations[:, 2 * grid : -1].clip(0, lexicon.length)
         states[:, at.left] = observations[:, -1]
         kernels.mark_candidates(states, at, lexicon.placed, lexicon.at_least)

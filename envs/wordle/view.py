@@ -20,6 +20,7 @@ from ..drawing.canvas import (
 )
 from .guess_history import board
 from .model import Wordle
+from .spelling import letters_of
 
 TILES = {"G": (BLUE, PAPER), "Y": (ORANGE, INK), "B": (GREY, PAPER), "": (RED, PAPER)}
 SHOWN = 10  # a longer game scrolls
@@ -43,8 +44,8 @@ def draw(env: ModelEnv[Wordle], pending: str = "", *, listed: bool = True) -> Ca
     if not env.done:
         played.append((pending, None))
     for row, (word, feedback) in enumerate((played[-rows:] + [("", None)] * rows)[:rows]):
-        for place, letter in enumerate(word.ljust(length)):
-            tile = _tile(letter, feedback and feedback[place], pitch)
+        for place, letter in enumerate((letters_of(word) + [" "] * length)[:length]):
+            tile = _tile(model.lexicon.capitals(letter), feedback and feedback[place], pitch)
             canvas.paste(tile, MARGIN + place * pitch, HEADER + row * pitch)
     left = board_width + 2 * MARGIN
     _candidates(canvas, env, (left, HEADER + 2, width - MARGIN - left, height), column, listed)
@@ -60,7 +61,7 @@ def _tile(letter: str, colour: str | None, pitch: int) -> Array:
     tile = Canvas(side, side)
     fill, ink = (FAINT if letter == " " else GREEN, INK) if colour is None else TILES[colour]
     tile.box((0, 0), (side, side), fill, radius=pitch // 8, outline=2 * (colour is None))
-    tile.text(letter.upper(), (side / 2, side / 2), size=3 * pitch // 4, colour=ink, bold=True)
+    tile.text(letter, (side / 2, side / 2), size=3 * pitch // 4, colour=ink, bold=True)
     return tile.pixels()
 
 

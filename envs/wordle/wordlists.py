@@ -3,53 +3,65 @@
 import os
 import re
 import reprlib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
 from ...core.errors import InputError, TooLargeError
+from .spelling import is_turkic, is_word, letters_of, normalise
 
 WordList: TypeAlias = str | os.PathLike[str] | Iterable[str]
 
 SHIPPED = Path(__file__).parent / "words"
 MAX_FILE_BYTES = 20_000_000
-SEPARATORS = re.compile(r"""[\s,;|"\[\]\ufeff]+""")
+SEPARATORS = re.compile(r"""[\s,;|"“”\[\]\ufeff\u200b\u200e\u200f]+""")
 HEADINGS = {"word", "words", "answer", "answers", "guess", "guesses", "solution", "solutions"}
 
 
-def normalise(word: str) -> str:
-    return unicodedata.normalize("NFKC", word).strip().lower()
+def read_lists(**sources: WordList) -> list[tuple[str, ...]]:
+    """The distinct words of each file or sequence, sorted, in lower case and all of one length."""
+    lines = {name: _lines(name, source) for name, source in sources.items()}
+    turkic = any(is_turkic("\n".join(each)) for each in lines.values())
+    return [_words(name, source, lines[name], turkic) for name, source in sources.items()]
 
 
-def read_words(name: str, source: WordList) -> tuple[str, ...]:
-    """The distinct words of a file or a sequence, sorted, in lower case and all of one length."""
+def _lines(name: str, source: WordList) -> list[str]:
+    """Without their # comments."""
     if isinstance(source, str | os.PathLike):
         path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on an unknown user)
-        where = f"{source}, line"
         lines = _read_lines(name, path)
     else:
-        where = f"{name}, item"
         lines = list(source) if isinstance(source, Iterable) else [source]
-        if not all(isinstance(line, str) for line in lines):
-            raise InputError(f"{name} must be a path or a sequence of words.")
-    rows = [(number, words) for number, line in enumerate(lines, 1) if (words := _split(line))]
+    if not all(isinstance(line, str) for line in lines):
+        raise InputError(f"{name} must be a path or a sequence of words.")
+    return [line.partition("#")[0] for line in lines]
+
+
+def _words(name: str, source: WordList, lines: list[str], turkic: bool) -> tuple[str, ...]:
+    is_file = isinstance(source, str | os.PathLike)
+    where = f"{source}, line" if is_file else f"{name}, item"
+    split = (_split(normalise(line, turkic)) for line in lines)
+    rows = [(number, words) for number, words in enumerate(split, 1) if words]
     if not rows:
         raise InputError(f"The list of {name} has no words.")
-    length = Counter(len(word) for _, words in rows for word in words).most_common(1)[0][0]
-    if isinstance(source, str | os.PathLike):
+    length = Counter(_length(word) for _, words in rows for word in words).most_common(1)[0][0]
+    if is_file:
         rows = _without_heading(rows, length, where)
     for number, words in rows:
         for word in words:
-            if not word.isalpha():
+            if not is_word(word):
                 raise InputError(f"{where} {number}: {reprlib.repr(word)} is not all letters.")
-            if len(word) != length:
+            if _length(word) != length:
                 raise InputError(
-                    f"{where} {number}: {reprlib.repr(word)} has {len(word)} letters, and most "
+                    f"{where} {number}: {reprlib.repr(word)} has {_length(word)} letters, and most "
                     f"words have {length}."
                 )
     return tuple(sorted({word for _, words in rows for word in words}))
+
+
+def _length(word: str) -> int:
+    return len(letters_of(word))
 
 
 def _read_lines(name: str, path: Path) -> list[str]:
@@ -66,9 +78,7 @@ def _read_lines(name: str, path: Path) -> list[str]:
 
 
 def _split(line: str) -> list[str]:
-    """The words of a line, up to a # comment."""
-    parts = SEPARATORS.split(normalise(line.partition("#")[0]))
-    return [word for part in parts if (word := part.strip("'"))]
+    return [word for part in SEPARATORS.split(line) if (word := part.strip("'‘’"))]
 
 
 def _without_heading(
@@ -79,7 +89,7 @@ def _without_heading(
     rest = rows[1:]
     if not rest:
         return rows
-    fitting = sum(word.isalpha() and len(word) == length for word in first)
+    fitting = sum(is_word(word) and _length(word) == length for word in first)
     named = any(word.rstrip(":") in HEADINGS for word in first)
     if len(first) > 1:
         one_to_a_line = all(len(words) == 1 for _, words in rest[1:] or rest)

@@ -35,10 +35,10 @@ def obeys(word, board):
     return True
 
 
-def naive_ranking(policy, words, candidates):
+def naive_ranking(policy, words, candidates, last=False):
     def rank(word):
         sizes = Counter(naive_feedback(word, answer) for answer in candidates).values()
-        return SCORES[policy](sizes), word not in candidates, word
+        return last and word not in candidates, SCORES[policy](sizes), word not in candidates, word
 
     return sorted(words, key=rank)
 
@@ -74,7 +74,7 @@ def test_a_game_matches_a_naive_reference(lists, hard, policy, seed):
         states = model.state_of(observation[None])
         assert np.array_equal(states[0], env.unwrapped.state)
         assert model.candidates(states[0]) == candidates
-        ranking = naive_ranking(policy, legal, candidates)
+        ranking = naive_ranking(policy, legal, candidates, last=observation[-1] == 1)
         assert words[model.policies[policy](states)[0]] == ranking[0]
         assert [words[i] for i in model.policies[policy].best(states, 4)[0] if i >= 0] == ranking[
             :4
@@ -115,6 +115,62 @@ def test_hard_mode_counts_letters_and_an_illegal_guess_reveals_nothing():
     assert info["action_mask"].tolist() == [0, 1, 1]  # candy, cecum, cynic
     assert np.array_equal(before[:-1], after[:-1])
     assert (before[-1], after[-1], reward, done) == (5, 4, -1, False)
+
+
+def test_the_last_guess_is_one_that_can_win():
+    env = make("Wordle", answers=["bat", "cat", "hat", "mat"], guesses=["chm"], max_guesses=1)
+    assert rollahead.evaluate(env, rollahead.make_agent("base", env), exact=True).mean_cost == 5.5
+
+
+@pytest.mark.parametrize(
+    ("guess", "answer", "colours"),
+    [
+        ("ΣΤΑΣΗ", "ΚΗΠΟΣ", "YBBBY"),
+        ("σοφός", "ΣΚΕΨΗ", "GBBBB"),
+        ("ΘΕΟΣ", "σωμα", "BBBY"),
+        ("KİRAZ", "KIRIK", "GBGBB"),
+        ("İzmir", "ilgin", "GBBGB"),
+        ("IRMAK", "kırık", "YYBBG"),
+        ("GRÖẞE", "süßes", "BBBYY"),
+        ("नेपाल", "कपास", "BGB"),
+        ("क्षमा", "माक्ष", "YY"),
+        ("மரம்", "கரம்", "BGG"),
+        ("e\u0301te\u0301", "\u00c9TA", "GGB"),
+    ],
+)
+def test_letters_of_other_scripts(guess, answer, colours):
+    env = make("Wordle", answers=[answer], guesses=[guess], render_mode="rgb_array")
+    env.reset(options={"answer": answer})
+    assert env.step(guess)[4]["feedback"] == colours
+    assert env.render().ndim == 3
+    assert env.step(answer)[4]["feedback"] == "G" * len(colours)
+
+
+def test_words_keep_their_spelling_in_either_case():
+    assert make("Wordle", answers=["ΛΟΓΟΣ", "Größe"]).unwrapped.words == ("größe", "λογος")
+    lexicon = rollahead.Wordle(["kitap", "kalın"]).lexicon
+    assert [lexicon.capitals(word) for word in lexicon.words] == ["KALIN", "KİTAP"]
+    assert [lexicon.index(word) for word in ("KALIN", "KİTAP")] == [0, 1]
+
+
+def test_a_letter_may_take_several_keys():
+    env = make("Wordle", answers=["नेपाली", "कपास"]).unwrapped
+    env.reset(seed=0)
+    keyboard = env.keyboard_controller()
+    for key in [*"नेपालीक", "space"]:
+        keyboard.press(key)
+    assert env.words[keyboard.press("return")] == "नेपाली"
+
+
+def test_an_alphabet_of_more_letters_than_a_byte_can_number():
+    words = [chr(0x4E00 + i) + chr(0x4E00 + j) for i in range(300) for j in (i, (i + 256) % 300)]
+    env = make("Wordle", answers=words, hard=True).unwrapped
+    answer, guess = words[580:582]
+    env.reset(options={"answer": answer})
+    observation, *_, info = env.step(guess)
+    assert info["feedback"] == "GB"
+    assert set(itertools.compress(env.words, info["action_mask"])) == {answer, guess}
+    assert env.model.candidates(env.model.state_of(observation[None])[0]) == [answer]
 
 
 def test_capitals_win():
