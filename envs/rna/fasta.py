@@ -10,6 +10,10 @@ from ...core.io.files import FilePath, numbered_lines
 MAX_LENGTH = 2000
 MAX_CHARACTERS = 50_000_000
 LAYOUT = re.compile(r"[\s\d]+")  # as in blocks of ten with their positions
+GAPS = re.compile(r"[-.~]")  # as in an alignment
+# Dot-bracket notation, and after it perhaps an energy in brackets, as RNAfold writes them.
+FOLD = re.compile(r"[.,|()\[\]{}<>]+(\s+[(\[{][-+=.\s\w]+[)\]}])?")
+REMARKS = (";", "#", "frequency of mfe structure")
 UNKNOWN = "NRYSWKMBDHV"  # IUPAC's codes for a base that is not certain
 TO_RNA = str.maketrans("T" + UNKNOWN, "U" + "N" * len(UNKNOWN))
 
@@ -30,16 +34,24 @@ def as_rna(where: str, text: object) -> str:
 
 
 def read_fasta(path: FilePath) -> list[Record]:
-    """A file with no `>` line is one sequence."""
+    """A file with no `>` line is one sequence. Gaps and folds are left out."""
     found: list[tuple[int, str, list[str]]] = []
+    folded = False
     for number, line in numbered_lines("fasta", path, MAX_CHARACTERS, errors="replace"):
         if line.startswith(">"):
             if len(found) == 1 and not found[0][1]:
                 raise InputError(f"{path}, line {found[0][0]}: text stands before the first >.")
             found.append((number, line[1:].strip() or "unnamed", []))
-        elif not line.startswith((";", "#")):
+            folded = False
+        elif FOLD.fullmatch(line):
+            folded = folded or bool(line.strip("."))  # dots alone may be a line of gaps
+        elif not line.startswith(REMARKS):
+            if folded:
+                raise InputError(
+                    f"{path}, line {number}: a sequence follows a fold. Put a >name line before it."
+                )
             found = found or [(number, "", [])]
-            found[-1][2].append(as_rna(f"{path}, line {number}", line.rstrip("*")))
+            found[-1][2].append(as_rna(f"{path}, line {number}", GAPS.sub("", line).rstrip("*")))
     for number, _, parts in found:
         if not any(parts):
             raise InputError(f"{path}, line {number}: the record has no sequence.")

@@ -115,7 +115,12 @@ def _records(sequence: str | None, fasta: FilePath | None, record: object) -> li
 def _pick(records: list[Record], wanted: object) -> Record:
     if not isinstance(wanted, str):
         return records[checks.integer("record", wanted, 1, len(records)) - 1]
-    for record in records:
-        if wanted in (record.name, *record.name.split()[:1]):
-            return record
-    raise unknown("record", wanted, (record.name for record in records))
+    whole = [n for n, record in enumerate(records) if record.name == wanted]
+    named = whole or [n for n, record in enumerate(records) if record.name.split()[:1] == [wanted]]
+    if not named:
+        raise unknown("record", wanted, (record.name for record in records))
+    if others := [n for n in named if records[n].sequence != records[named[0]].sequence]:
+        raise InputError(
+            f"Records {named[0] + 1} and {others[0] + 1} are both named {wanted!r}. Give a number."
+        )
+    return records[named[0]]

@@ -161,6 +161,12 @@ def load(tmp_path):
         "\ufeff;a comment\n\n> x\nGGGA\nUU\n\nCCC*\n\n",
         "GGGAUUCCC\n",
         ">x\n1 GGGAU UCCC 9\n",
+        ">x\nGGGAUUCCC\n(((...)))\n",
+        ">x\nGGGAU\nUCCC\n((.[[\n))]]\n",
+        "GGGAUUCCC\n......... (  0.00)\n",
+        ">x\nGGGAUUCCC\n(((...))) ( -1.20)\n{((,..))} [ -1.41]\n(((...))) { -1.20 d=0.87}\n"
+        "(((...))) { -1.20 MEA=7.61}\n frequency of mfe structure in ensemble 0.7; diversity 1.3\n",
+        ">x\n..GGG--AU\n.........\n--U~CCC..\n",
     ],
 )
 def test_spellings_give_the_same_sequence(load, content):
@@ -187,6 +193,10 @@ def test_records_are_drawn_or_picked(load):
         (">x\nGGG\nGGEG\n", {}, "line 3: 'E' .* not a nucleotide"),
         (">x\n>y\nGGG\n", {}, "line 1: the record has no sequence"),
         ("data\n>x\nGGG\n", {}, "line 1: text stands before"),
+        ("GGGAAACCC\n(((...)))\nGGG", {}, "line 3: a sequence follows a fold"),
+        (">x\n(((...)))", {}, "line 1: the record has no sequence"),
+        (">x\nGG(AAA)CC", {}, "line 2: .* not a nucleotide"),
+        (">x 1\nGGG\n>x 2\nAAA", {"record": "x"}, "Records 1 and 2 are both named"),
         ("\n", {}, "has no sequence"),
         (">x\n" + "G" * 2001, {}, "limit is 2,000"),
         (">first\nGGG", {"record": "frist"}, "Did you mean 'first'"),
