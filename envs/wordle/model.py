@@ -135,7 +135,7 @@ class Wordle(FiniteModel):
         states = self._blank(len(observations))
         grid = at.width - at.possible
         greens = observations[:, grid : 2 * grid].reshape(len(states), lexicon.length, -1)
-        known = greens.any(axis=2, keepdims=True)
+        known = greens.max(axis=2, keepdims=True) > 0
         possible = np.where(known, greens, observations[:, :grid].reshape(greens.shape))
         states[:, at.possible : at.width] = possible.reshape(len(states), grid)
         states[:, at.greens : at.least] = known[:, :, 0]
