@@ -49,7 +49,8 @@ class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
 
     def answer(self) -> str:
         tour = self.model.solution(self.state)
-        text = " ".join(map(str, tour + tour[: self.done]))
+        separator = ", " if isinstance(tour[0], str) else " "
+        text = separator.join(map(str, [*tour, *tour[: self.done]]))
         return text + (f"\n{self._risk()}" if self.model.budget is not None else "")
 
     def as_text(self) -> str:

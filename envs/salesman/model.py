@@ -2,6 +2,7 @@
 
 import os
 import reprlib
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from ...core.io.matrices import square_matrix
 from ...core.model import row_keys
 from ...core.types import Array, Controls, Floats, Keys, Mask, States
 from . import kernels
+from .instances import read_instance
 from .kernels import PLACES, RISK
+from .points import from_array
 from .policies import distances_in, heuristics
-from .tsplib import LARGEST, MAX_CITIES, Instance, read_tsplib
+from .tsplib import LARGEST, MAX_CITIES, Instance
 
 DEFAULT_CITIES = 30
 MAX_CITIES_WITH_RISKS = 2000
@@ -32,8 +35,8 @@ class TravelingSalesman(DiscreteProblem):
     costs keep the budget too.
 
     Args:
-        cities: Without `instance` or `distances`, each episode draws this many in the unit square.
-        instance: A TSPLIB file.
+        cities: How many each episode draws in the unit square, or their coordinates, one to a row.
+        instance: A TSPLIB file, or a table of points such as a CSV file.
         distances: A square matrix, from row to column.
         risks: Each leg's risk: a matrix, a TSPLIB file, or `random`.
         budget: The most that a tour's risks may add up to.
@@ -41,7 +44,7 @@ class TravelingSalesman(DiscreteProblem):
 
     def __init__(
         self,
-        cities: int | None = None,
+        cities: Any = None,
         instance: FilePath | None = None,
         distances: Any = None,
         risks: Any = None,
@@ -49,14 +52,18 @@ class TravelingSalesman(DiscreteProblem):
     ) -> None:
         if sum(each is not None for each in (cities, instance, distances)) > 1:
             raise InputError("Give only one of cities, instance and distances.")
-        self.random = instance is None and distances is None
+        self.random = instance is None and distances is None and isinstance(cities, Number | None)
         if self.random:
             n = checks.integer(
                 "cities", DEFAULT_CITIES if cities is None else cities, 2, MAX_CITIES
             )
             given = Instance(NO_MATRIX, np.arange(n))
+        elif cities is not None:
+            given = from_array(cities)
+        elif instance is not None:
+            given = _read("instance", instance, tables=True)
         else:
-            given = _matrix("distances", distances) if instance is None else _read(instance)
+            given = _matrix("distances", distances)
         self.distances, self.labels, self.points = given
         self.cities = self.max_stages = n = len(self.labels)
         if (risks is None) != (budget is None):
@@ -79,7 +86,7 @@ class TravelingSalesman(DiscreteProblem):
 
     def starts(self) -> tuple[States, Floats]:
         if self.random:
-            raise InputError("Random cities cannot be listed. Give an instance or distances.")
+            raise InputError("Random cities cannot be listed. Give their points or distances.")
         return self.initial(np.random.default_rng(0), 1), np.ones(1)
 
     def legal(self, states: States) -> Mask:
@@ -105,8 +112,8 @@ class TravelingSalesman(DiscreteProblem):
         start[self._places] = places == 1
         return start, np.argsort(places)[np.count_nonzero(places == 0) + 1 :]
 
-    def solution(self, state: Array) -> list[int]:
-        """The cities so far, under the numbers that the instance gives them."""
+    def solution(self, state: Array) -> list[int] | list[str]:
+        """The cities so far, under the numbers or names that the instance gives them."""
         return self.labels[[0, *self.history(state)[1]]].tolist()
 
     def distances_in(self, state: Array) -> Floats:
@@ -126,7 +133,7 @@ class TravelingSalesman(DiscreteProblem):
         return states
 
     def parse_control(self, control: object) -> Array:
-        """Text is a city's number in the instance. Anything else is an action."""
+        """Text is a city's number or name in the instance. Anything else is an action."""
         if isinstance(control, str):
             labels = list(map(str, self.labels))
             if control.strip() not in labels:
@@ -148,8 +155,8 @@ class TravelingSalesman(DiscreteProblem):
         return np.where(excess > 1e-12 * self.budget, excess, 0.0)
 
 
-def _read(path: FilePath, name: str = "instance") -> Instance:
-    instance = read_tsplib(path, name)
+def _read(name: str, path: FilePath, *, tables: bool = False) -> Instance:
+    instance = read_instance(name, path, tables=tables)
     return instance._replace(distances=_checked(str(path), instance.distances, instance.labels))
 
 
@@ -179,7 +186,7 @@ def _risks(risks: Any, cities: int) -> Floats:
         upper = np.triu(np.random.default_rng(0).random((cities, cities)), 1)
         return upper + upper.T
     is_file = isinstance(risks, str | os.PathLike)
-    matrix = (_read(risks, "risks") if is_file else _matrix("risks", risks)).distances
+    matrix = (_read("risks", risks) if is_file else _matrix("risks", risks)).distances
     if len(matrix) != cities:
         raise InputError(f"risks has {len(matrix)} rows, and there are {cities} cities.")
     return matrix

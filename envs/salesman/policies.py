@@ -11,7 +11,7 @@ from ...core.policy import Reads
 from ...core.types import Array, Controls, Floats, States
 from . import kernels
 from .kernels import PLACES
-from .metrics import distance_matrix
+from .metrics import distance_matrix, euclidean
 
 TRY_ALL_UP_TO = 100  # cities
 SHORTLIST = 10
@@ -20,7 +20,9 @@ RISK_SHARES = 0.5, 0.0, 0.15, 0.3, 0.7, 0.85, 1.0
 
 def distances_in(state: Array, cities: int, given: Floats) -> Floats:
     """The given distances, or if there are none, those of the points that the state holds."""
-    return given if given.size else distance_matrix(None, state[PLACES + cities :].reshape(-1, 2))
+    return (
+        given if given.size else distance_matrix(euclidean, state[PLACES + cities :].reshape(-1, 2))
+    )
 
 
 class Roads:

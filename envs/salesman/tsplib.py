@@ -3,18 +3,18 @@
 import re
 import reprlib
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.errors import InputError, TooLargeError, unknown
-from ...core.io.files import FilePath, numbered_lines
-from ...core.types import Floats, Ints
+from ...core.types import Array, Floats, Ints
 from .metrics import METRICS, distance_matrix
 
 MAX_CITIES = 5000
-MAX_CHARACTERS = 400_000_000
+MAX_ROUNDING_ERROR = 0.1
 LARGEST = 1e15
 KEYWORD = re.compile(r"([A-Za-z_]+)\s*:?\s*(.*)")
 REMARKS = ("NAME", "COMMENT", "CAPACITY", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE")
@@ -40,26 +40,22 @@ CHOICES = {
 
 class Instance(NamedTuple):
     distances: Floats
-    labels: Ints
-    """Each city's number, as people see it."""
+    labels: Array
+    """Each city's number or name, as people see it."""
     points: Floats | None = None
     """Where to draw each city."""
 
 
-def read_tsplib(path: FilePath, name: str = "instance") -> Instance:
+def from_tsplib(lines: Iterable[tuple[int, str]]) -> Instance:
+    """An error's message starts with its line."""
     reader = _Reader()
-    number = 0
-    for number, line in numbered_lines(name, path, MAX_CHARACTERS, errors="replace"):
-        if line.upper() == "EOF":
-            break
-        try:
-            reader.take(line)
-        except InputError as error:
-            raise type(error)(f"{path}, line {number}: {error}") from None
+    number = 1
     try:
+        for number, line in lines:  # noqa: B007  (the message has the number)
+            reader.take(line)
         return reader.finish()
     except InputError as error:
-        raise InputError(f"{path}, line {max(1, number)}: {error}") from None
+        raise type(error)(f"line {number}: {error}") from None
 
 
 @dataclass
@@ -95,7 +91,8 @@ class _Reader:
             return Instance(self._matrix(), labels, points)
         if kind == "GEO" and points is not None and shown is nodes:
             points = points[:, ::-1]  # latitude comes first
-        return Instance(distance_matrix(kind, _in_order(nodes)), labels, points)
+        _check_rounding(kind, _in_order(nodes))
+        return Instance(distance_matrix(METRICS[kind], _in_order(nodes)), labels, points)
 
     def _keyword(self, keyword: str, value: str) -> None:
         valid = (*REMARKS, *SECTIONS, *CHOICES, "DIMENSION")
@@ -155,7 +152,7 @@ class _Reader:
 
     def _add_place(self, places: dict[int, list[float]], line: str) -> None:
         kind = self.header["EDGE_WEIGHT_TYPE"]
-        axes = METRICS[kind][0] if kind in METRICS and self.section == SECTIONS[0] else 2
+        axes = METRICS[kind].axes if kind in METRICS and self.section == SECTIONS[0] else 2
         label, *point = _numbers(line.split())
         if len(point) != axes or not label.is_integer():
             raise InputError(f"Expected a city's number and {axes} coordinates.")
@@ -186,6 +183,19 @@ class _Reader:
         lower = np.tri(n, k=0 if diagonal else -1, dtype=bool)
         matrix[lower.T if upper else lower] = self.weights
         return matrix + matrix.T
+
+
+def _check_rounding(kind: str, points: Floats) -> None:
+    """Whole coordinates are what the format is for, and three cities have only one tour."""
+    if len(points) <= 3 or (points == points.round()).all():
+        return
+    if (error := METRICS[kind].rounding_error(points)) > MAX_ROUNDING_ERROR:
+        advice = "lat and lon" if kind == "GEO" else "x and y, or use a smaller unit"
+        raise InputError(
+            f"{kind} rounds each distance to a whole number, which here changes a typical leg "
+            f"between neighbours by {error:.0%}. Give the points as a CSV file with the headings "
+            f"{advice}."
+        )
 
 
 def _dimension(text: str) -> int:

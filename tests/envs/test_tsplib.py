@@ -106,6 +106,27 @@ def test_distance_functions(load, kind, a, b, distance):
     assert model.distances.tolist() == [[0, distance], [distance, 0]]
 
 
+def as_tsplib(kind, points):
+    rows = "".join(f"{number} {x} {y}\n" for number, (x, y) in enumerate(points, 1))
+    return f"DIMENSION: {len(points)}\nEDGE_WEIGHT_TYPE: {kind}\nNODE_COORD_SECTION\n{rows}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "side"),
+    [("EUC_2D", 1), ("EUC_2D", 5), ("CEIL_2D", 1), ("MAN_2D", 1), ("ATT", 10), ("GEO", 0.02)],
+)
+def test_rounding_that_spoils_the_distances_is_refused(load, kind, side):
+    points = np.random.default_rng(1).random((25, 2)) * side
+    with pytest.raises(rollahead.InputError, match=f"{kind} rounds each distance"):
+        load(as_tsplib(kind, points))
+    assert load(as_tsplib(kind, points * 100)).cities == 25
+
+
+def test_one_far_city_does_not_hide_the_rounding(load):
+    with pytest.raises(rollahead.InputError, match="rounds each distance"):
+        load(as_tsplib("EUC_2D", [*np.random.default_rng(1).random((25, 2)), (1e4, 1e4)]))
+
+
 def test_published_tours_have_the_published_lengths(data):
     optima = json.loads((data / "tsplib/optima.json").read_text())
     tours = sorted(data.glob("tsplib/*.opt.tour"))
@@ -125,7 +146,7 @@ def test_published_tours_have_the_published_lengths(data):
         (POINTS.replace("3 3 4", "3 3 nan"), "line 8: 'nan' is not between"),
         (POINTS.replace("3 3 4", "3 3"), "line 8: Expected a city's number and 2"),
         (POINTS.replace("3 3 4", "2 3 4"), "line 8: City 2 is given twice"),
-        (POINTS.replace("3 3 4\n", ""), "line 9: .* after 3 of 4 cities"),
+        (POINTS.replace("3 3 4\n", ""), "line 8: .* after 3 of 4 cities"),
         (POINTS.replace(": 4", ": 3"), "line 9: .* more cities"),
         (POINTS.replace(": 4", ": -4"), "line 3: DIMENSION must be"),
         (POINTS.replace("DIMENSION : 4\n", ""), "line 4: DIMENSION should have come"),
