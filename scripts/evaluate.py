@@ -1,13 +1,13 @@
 """`rollahead evaluate`: compare agents on the same episodes."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rollahead.scripts.shell import AgentSpecs, EnvName, EnvOptions, Seed, run_alone
+from rollahead.scripts.shell import AgentSpecs, EnvName, EnvOptions, Overwrite, Seed, run_alone
 
 
 def evaluate(
@@ -35,23 +35,27 @@ def evaluate(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Compare agents on the same episodes. Without -a, the environment's own line-up."""
     import rollahead
     from rollahead.core import checks
     from rollahead.core.evaluation.evaluate import exact_form
+    from rollahead.core.evaluation.resuming import is_repeatable
     from rollahead.core.io import files, style
     from rollahead.environments import line_up_of, make_env
-    from rollahead.scripts import report
+    from rollahead.scripts import baselines, outputs, report
+    from rollahead.scripts.experiment import describe, stamp_of
     from rollahead.scripts.plot import save_plot
     from rollahead.scripts.progress import announce_compiling, progress_bar
-    from rollahead.scripts.resume import open_journal
     from rollahead.specs import parse_options
 
     if out is not None:
         files.check_writable(out)
     if plot is not None:
         style.check_plot_path(plot)
+    if out is not None and plot is not None and out.resolve() == plot.resolve():
+        raise rollahead.InputError(f"--out and --plot both name {out}. Give each its own file.")
     if resume and (out is None or exact):
         raise rollahead.InputError("--resume continues a run with --out and without --exact.")
     announce_compiling()
@@ -61,40 +65,46 @@ def evaluate(
         env = make_env(env_name, options)
         line_up, usual_count = line_up_of(env)
         specs = agent_specs or line_up
-        count = usual_count if episodes is None else episodes
-        agents = [rollahead.make_agent(spec, env, seed) for spec in specs]
+        count = checks.integer("episodes", usual_count if episodes is None else episodes, 1)
+        agents = {spec: rollahead.make_agent(spec, env, seed) for spec in specs}
+        bases, added = ({}, {}) if as_json else baselines.comparisons(env, agents, seed)
     if exact:  # refuse now, not after the earlier agents' runs
-        agents = [exact_form(env, agent) for agent in agents]
+        agents = {spec: exact_form(env, agent) for spec, agent in agents.items()}
+        added = {spec: agent for spec, agent in added.items() if report.is_exact(env, agent)}
     title = env.spec.id if env.spec else env_name
-    journal = open_journal(out, resume, title, options, specs, seed) if out and not exact else None
+    paths = [path for path in (out, plot) if path is not None]
+    experiment = describe(title, options, specs, seed, paths)
+    stamp = stamp_of(experiment | {"exact": exact})
 
     def measure(spec: str, agent: rollahead.Agent) -> report.Row:
         with progress_bar(spec, None if exact else count) as advance, redirect_stdout(sys.stderr):
             result = rollahead.evaluate(
                 env, agent, count, seed, jobs=jobs, exact=exact, progress=advance,
-                scheduler=scheduler, log=journal.log(spec) if journal else None,
+                scheduler=scheduler, log=file.journal.log(spec) if file and file.journal else None,
             )  # fmt: skip
-        return report.Row(spec, result, agent.privileged)
+        return report.Row(spec, result)
 
-    rows = [measure(spec, agent) for spec, agent in zip(specs, agents, strict=True)]
-    document = report.as_json(title, options, seed, rows)
-    baseline = report.find_baseline(specs, agents, line_up[0])
-    if baseline is None and not as_json:
-        reference = rollahead.make_agent(line_up[0], env, seed)
-        if not exact or report.is_exact(env, reference):
-            rows = [measure(line_up[0], reference), *rows]
-            baseline = 0
-    if out is not None:
-        files.write_atomically(out, f"{document}\n".encode())
-    if journal is not None:
-        journal.remove()
-    if as_json:
-        print(document)
-    else:
-        report.print_table(title, seed, rows, rows[baseline or 0], agents[0].model)
-    if plot is not None:
-        save_plot(plot, title, rows)
-    env.close()
+    with env, ExitStack() as locks:
+        for path in paths:
+            locks.enter_context(files.locked(path))
+        if plot is not None:
+            outputs.check_picture(plot, stamp, overwrite)
+        file = out and outputs.ResultFile(out, experiment, 0 if exact else count, resume, overwrite)
+
+        asked = [measure(spec, agents[spec]) for spec in specs]
+        rows = [*(measure(spec, agent) for spec, agent in added.items()), *asked]
+        document = report.as_json(experiment, asked)
+        try:
+            if file:
+                file.write(document, (row for row in asked if is_repeatable(agents[row.agent])))
+        finally:  # the figures are shown even if they cannot be saved
+            if as_json:
+                print(document)
+            else:
+                report.print_table(title, seed, rows, bases, agents[specs[0]].model)
+        if plot is not None:
+            outputs.check_picture(plot, stamp, overwrite)
+            save_plot(plot, title, rows, stamp)
 
 
 if __name__ == "__main__":

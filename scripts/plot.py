@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle, product
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,13 +21,14 @@ QUICKEST = 1e-4  # milliseconds: a logarithmic axis has no zero
 LABEL = 28  # characters in a line of an agent's name
 
 
-def save_plot(path: Path, title: str, rows: Sequence[Row]) -> None:
-    """Write a .png, .svg or .pdf. `style.check_plot_path` checks the path beforehand."""
+def save_plot(path: Path, title: str, rows: Sequence[Row], stamp: str = "rollahead") -> None:
+    """Write a .png, .svg or .pdf. Its metadata has `stamp` as the creator."""
     pairs = product(range(len(MARKERS)), range(len(style.SERIES)))
     styles = [(MARKERS[(i + j) % len(MARKERS)], style.html(style.SERIES[j])) for i, j in pairs]
     labels = [_label(row) for row in rows]
     lines = max(label.count("\n") for label in labels) + 1
     with style.figure(path, 11, max(3.8, 1.5 + len(rows) * (0.2 + 0.17 * lines))) as figure:
+        vars(figure)["savefig"] = partial(figure.savefig, metadata={"Creator": stamp})
         ranking, trade_off = figure.subplots(1, 2, width_ratios=(1.1, 1))
         for place, (row, symbol) in enumerate(zip(rows, cycle(styles))):
             _mark(ranking, trade_off, place, row, symbol)
@@ -48,7 +50,7 @@ def save_plot(path: Path, title: str, rows: Sequence[Row]) -> None:
 
 def _label(row: Row) -> str:
     """With the caveats that the table gives."""
-    caveats = " (privileged)" * row.privileged + " (cut off)" * bool(row.result.cut_off)
+    caveats = " (privileged)" * row.result.privileged + " (cut off)" * bool(row.result.cut_off)
     return textwrap.fill(row.agent + caveats, LABEL, max_lines=4, placeholder="…")
 
 

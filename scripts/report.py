@@ -3,7 +3,7 @@
 import json
 import math
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rollahead import Agent, BaseAgent, InputError, Model, Result, WithOpener, __version__
+from rollahead import Agent, InputError, Model, Result, __version__
 from rollahead.core.evaluation.evaluate import exact_form
 from rollahead.core.model import Derived
 
@@ -21,10 +21,9 @@ FORMAT = 1
 class Row(NamedTuple):
     agent: str
     result: Result
-    privileged: bool
 
 
-def as_json(env: str, options: dict[str, Any], seed: int, rows: Sequence[Row]) -> str:
+def as_json(experiment: dict[str, Any], rows: Sequence[Row]) -> str:
     libraries = {name: version(name) for name in ("gymnasium", "numba", "numpy")}
     results = [
         {
@@ -34,26 +33,15 @@ def as_json(env: str, options: dict[str, Any], seed: int, rows: Sequence[Row]) -
             "ci95": _finite(result.ci95),
             "costs": [_finite(cost) for cost in result.costs.tolist()],
             "ms_per_decision": result.ms_per_decision,
-            "privileged": privileged,
+            "privileged": result.privileged,
             "cut_off": result.cut_off,
             "notes": dict(result.notes),
         }
-        for agent, result, privileged in rows
+        for agent, result in rows
     ]
     versions = {"rollahead": __version__, "python": platform.python_version(), **libraries}
-    header = {"format": FORMAT, "env": env, "env_options": options, "seed": seed}
-    return json.dumps(header | {"versions": versions, "results": results})
-
-
-def find_baseline(specs: Sequence[str], agents: Sequence[Agent], usual: str) -> int | None:
-    """The first agent that follows a base policy, or that is the environment's usual baseline."""
-    for index, (spec, agent) in enumerate(zip(specs, agents, strict=True)):
-        if (
-            type(agent.agent if isinstance(agent, WithOpener) else agent) is BaseAgent
-            or spec.partition(":")[0].lower() == usual
-        ):
-            return index
-    return None
+    header = {key: experiment[key] for key in ("env", "env_options", "seed", "files")}
+    return json.dumps({"format": FORMAT} | header | {"versions": versions, "results": results})
 
 
 def is_exact(env: Any, agent: Agent) -> bool:
@@ -66,19 +54,24 @@ def is_exact(env: Any, agent: Agent) -> bool:
 
 
 def print_table(
-    env: str, seed: int, rows: Sequence[Row], baseline: Row, model: Model | None = None
+    env: str, seed: int, rows: Sequence[Row], bases: Mapping[str, Sequence[str]], model: Model
 ) -> None:
-    episodes = baseline.result.episodes
+    """`bases` names the rows that each agent is compared with. Of several, the best counts."""
+    results = dict(rows)
+    episodes = rows[0].result.episodes
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False, show_edge=False)
     table.add_column("agent", overflow="fold")
-    for heading in ("mean cost", "gain over base", "ms/decision"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in rows:
-        agent = row.agent + " (privileged)" * row.privileged
-        result = row.result
+    table.add_column("mean cost", justify="right", no_wrap=True)
+    table.add_column("gain", justify="right", no_wrap=True)
+    table.add_column("over", overflow="fold")
+    table.add_column("ms/decision", justify="right", no_wrap=True)
+    for agent, result in rows:
         cost = _estimate(result.mean_cost, result.ci95, exact=not episodes)
-        gain = "(base)" if row is baseline else _gain(result, baseline.result)
-        table.add_row(agent, cost, gain, f"{result.ms_per_decision:,.3f}")
+        measured = (each for each in bases.get(agent, ()) if each in results)
+        base = min(measured, key=lambda each: results[each].mean_cost, default="")
+        gain = _gain(result, results[base]) if base else "(base)" * (agent not in bases)
+        label = agent + " (privileged)" * result.privileged
+        table.add_row(label, cost, gain, base, f"{result.ms_per_decision:,.3f}")
 
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
@@ -86,17 +79,17 @@ def print_table(
     method = f"{episodes:,} paired episodes, seed {seed}, ± 95% intervals" if episodes else "exact"
     console.print(f"{env}: {method}\n")
     console.print(table)
-    if derived := model is not None and model.as_a(Derived) is not None:
+    if derived := model.as_a(Derived) is not None:
         console.print("A cost is minus the return.")
-    if model is not None and model.privileged and any(row.privileged for row in rows):
+    if model.privileged and any(row.result.privileged for row in rows):
         console.print("Privileged agents planned on a copied simulator, and saw its full state.")
-    for agent, result, _ in rows:
+    for agent, result in rows:
         if result.cut_off and derived:  # whose time limit is a part of the problem
             console.print(f"{agent}: {result.cut_off:,} episodes ran to the time limit.")
         elif result.cut_off:
             console.print(
                 f"{agent}: {result.cut_off:,} episodes were cut off by the step limit, so its "
-                "true cost is higher."
+                "cost leaves out what would have followed."
             )
         for note, count in result.notes.items():
             console.print(f"{agent}: {note}" + (f" ({count:,} decisions)." if episodes else "."))

@@ -22,6 +22,9 @@ AgentSpecs = Annotated[
     typer.Option("-a", "--agent", metavar="NAME[:KEY=VALUE,...]", help="An agent; repeats."),
 ]
 Seed = Annotated[int, typer.Option(help="Settles the episodes and the agents' random numbers.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that is not from this same experiment.")
+]
 
 
 def new_app() -> typer.Typer:

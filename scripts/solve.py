@@ -68,17 +68,15 @@ def solve(
 
 def _heuristics(env: Any, agent: "Agent", spec: str, seed: int) -> tuple[str, list["Agent"]]:
     """What the agent builds on, or else the environment's usual baseline, and its name."""
-    from rollahead import BaseAgent, make_agent
+    from rollahead import make_agent
     from rollahead.environments import line_up_of
-    from rollahead.specs import parse_agent
+    from rollahead.scripts.baselines import own_bases
 
+    if bases := own_bases(spec, agent, seed):
+        return "+".join(base.name for base in bases), [base.agent for base in bases]
+    usual = line_up_of(env)[0][0]
     default = next(iter(agent.model.policies), "random")
-    bases = getattr(agent, "bases", [getattr(agent, "base", None)])
-    if bases[0] is None:
-        usual = line_up_of(env)[0][0]
-        return default if usual == "base" else usual, [make_agent(usual, env, seed)]
-    agents = [getattr(x, "agent", None) or BaseAgent(agent.model, x, seed=seed) for x in bases]
-    return str(parse_agent(spec)[1].get("base") or default), agents
+    return default if usual == "base" else usual, [make_agent(usual, env, seed)]
 
 
 def _play(env: Any, agent: "Agent", seed: int, label: str) -> Outcome:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rollahead.scripts.shell import AgentSpecs, EnvName, EnvOptions, Seed, run_alone
+from rollahead.scripts.shell import AgentSpecs, EnvName, EnvOptions, Overwrite, Seed, run_alone
 
 MAX_AGENTS = 6
 
@@ -23,11 +23,15 @@ def watch(
     fps: Annotated[
         float | None, typer.Option(help="Stages a second. By default, what suits the environment.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Watch agents side by side, and see why they choose."""
     from rollahead import TooLargeError
     from rollahead.core import checks
+    from rollahead.core.io import files
     from rollahead.environments import make_env
+    from rollahead.scripts.experiment import describe, stamp_of
+    from rollahead.scripts.outputs import check_picture
     from rollahead.scripts.progress import announce_compiling
     from rollahead.scripts.viewer import film, player, screen
     from rollahead.scripts.viewer.run import default_agents, new_run
@@ -56,7 +60,12 @@ def watch(
         with screen.Screen(title) as window:
             player.Player(runs, seed, rate).loop(window)
     else:
-        film.save(save, runs, seed, rate)
+        stamp = stamp_of(describe(title, options, specs, seed, [save]) | {"command": "watch"})
+        with files.locked(save):
+            check_picture(save, stamp, overwrite)
+            content = film.record(runs, seed, rate, save.suffix, stamp)
+            check_picture(save, stamp, overwrite)
+            files.write_atomically(save, content)
         for run in runs:
             ending = ", cut off by the step limit" * run.cut_off
             print(f"{run.label}: cost {run.cost:g} in {len(run.steps):,} stages{ending}")

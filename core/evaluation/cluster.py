@@ -70,11 +70,7 @@ def _check_workers(client: Any, address: str) -> None:
 def own_modules_by_value() -> Iterator[None]:
     """Within the block, a pickle holds the code of the user's own modules, not only their names."""
     already = cloudpickle.list_registry_pickle_by_value()
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if name not in already and _is_own(name, module)
-    ]
+    own = [module for module in own_modules() if module.__name__ not in already]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -82,6 +78,11 @@ def own_modules_by_value() -> Iterator[None]:
     finally:
         for module in own:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def own_modules() -> list[ModuleType]:
+    """The user's own modules that have been imported."""
+    return [module for name, module in list(sys.modules.items()) if _is_own(name, module)]
 
 
 def _is_own(name: str, module: ModuleType) -> bool:

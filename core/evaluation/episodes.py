@@ -9,7 +9,7 @@ import gymnasium as gym
 from numba.core import event
 
 from ..agent import Agent
-from ..model import NEGLIGIBLE
+from ..model import NEGLIGIBLE, Model
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -65,9 +65,16 @@ def has_faded(weight: float, reward: float, cost: float) -> bool:
     return weight < NEGLIGIBLE and weight * abs(reward) <= NEGLIGIBLE * abs(cost)
 
 
+def discount_of(env: gym.Env[Any, Any]) -> float:
+    """That of the environment's own model, or 1. The agent may have planned with another."""
+    model = getattr(env.unwrapped, "model", None)
+    return model.discount if isinstance(model, Model) else 1.0
+
+
 def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Episode:
     observation, _ = env.reset(seed=seed)
     agent.reset(seed)
+    discount = discount_of(env)
     cost = 0.0
     steps = 0
     terminated = False
@@ -78,7 +85,7 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int) -> Episode:
         while not (terminated or truncated or steps == MAX_STEPS):
             decision = watch.timed(agent.decide, observation)
             observation, reward, terminated, truncated, info = env.step(decision.action)
-            weight = agent.model.discount**steps
+            weight = discount**steps
             steps = steps + 1
             cost -= weight * float(reward)
             terminated = terminated or has_faded(weight, float(reward), cost)

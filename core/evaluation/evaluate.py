@@ -14,11 +14,12 @@ from ..errors import InputError
 from ..model import Derived, Model
 from ..numerics.expectations import PolicyCost, exact_q_factors
 from ..numerics.noise import derive
-from ..policy import Policy
+from ..policy import Policy, Reads
 from ..problems.spaces_only import SpacesOnly, departure
 from ..types import Controls, Floats, States
-from .episodes import VIOLATED, Episode, Stopwatch
+from .episodes import VIOLATED, Episode, Stopwatch, discount_of
 from .result import Result, interval
+from .resuming import check_stored
 from .workers import play_all
 
 MAX_EPISODES = 10_000_000
@@ -45,7 +46,7 @@ def evaluate(
     scheduler: str | None = None,
     log: Log | None = None,
 ) -> Result:
-    """The agent's mean cost, discounted if the model is.
+    """The agent's mean cost, by the environment's own costs and discount.
 
     Args:
         env: The environment to play.
@@ -57,7 +58,8 @@ def evaluate(
         exact: Go through every start and outcome of the model instead of playing episodes.
         progress: Told of each step forward: a number of episodes, or with `exact`, of decisions.
         scheduler: The address of a Dask scheduler, whose workers then play in place of `jobs`.
-        log: A dictionary, say, that gets each episode as it ends. Those in it are not played again.
+        log: A dictionary, say, that gets each episode as it ends. Those already in it are kept,
+            after a replay of some has shown that they belong to this experiment.
     """
     if not isinstance(agent, Agent):
         raise InputError(f"evaluate takes an agent, such as make_agent gives, not {agent!r}.")
@@ -80,6 +82,9 @@ def evaluate(
     decisions = 0
     cut_off = 0
     notes: Counter[str] = Counter()
+    if log is not None:
+        stored = ((seeds[index], log.get(index)) for index in range(episodes))
+        check_stored(env, agent, ((seed, each) for seed, each in stored if each is not None))
     for index, episode in play(enumerate(seeds)) if log is None else _logged(play, seeds, log):
         costs[index] = episode.cost
         seconds = seconds + episode.seconds
@@ -87,9 +92,14 @@ def evaluate(
         cut_off += episode.cut_off
         notes.update(episode.notes)
         progress(1)
-    milliseconds = 1e3 * seconds / decisions
     return Result(
-        *interval(costs), milliseconds, costs, seeds, cut_off, dict(sorted(notes.items()))
+        *interval(costs),
+        ms_per_decision=1e3 * seconds / decisions,
+        costs=costs,
+        seeds=seeds,
+        cut_off=cut_off,
+        notes=dict(sorted(notes.items())),
+        privileged=agent.privileged,
     )
 
 
@@ -144,10 +154,32 @@ def exact_form(env: gym.Env[Any, Any], agent: Agent) -> Agent:
 
 
 def _finite_model(env: gym.Env[Any, Any], agent: Agent) -> Model:
-    model = agent.model.as_a(Derived) or getattr(env.unwrapped, "model", None)
+    """The model that scores the agent: the environment's, whichever the agent plans on."""
+    derived = agent.model.as_a(Derived)
+    model = derived or getattr(env.unwrapped, "model", None)
     if not (isinstance(model, Model) and model.has("outcomes")):
         raise InputError("Exact evaluation needs a model that lists its outcomes.")
+    if derived is None and (change := departure(env)):
+        raise InputError(f"{change}, and exact evaluation cannot follow that. Play episodes.")
+    if model.discount != discount_of(env):
+        raise InputError(
+            f"The model's discount is {model.discount}, and the environment's is "
+            f"{discount_of(env)}, so the model cannot give its exact cost. Play episodes."
+        )
     return model
+
+
+class _ThroughObservations(Policy):
+    """An agent's policy in a model other than its own, whose states it knows only as observed."""
+
+    def __init__(self, agent: Agent, model: Model) -> None:
+        self.policy = agent.as_policy()
+        self.reads = max(self.policy.reads, Reads.KEY)
+        self.state_of = agent.model.state_of
+        self.observe = model.observe
+
+    def controls(self, states: States, noise: Floats) -> Controls:
+        return self.policy.controls(self.state_of(self.observe(states)), noise)
 
 
 class _TimedPolicy(Policy):
@@ -169,7 +201,9 @@ class _TimedPolicy(Policy):
 
 def _enumerate(agent: Agent, model: Model, progress: Callable[[int], None]) -> Result:
     starts, probabilities = model.starts()
-    policy = _TimedPolicy(agent.as_policy(), progress)
+    same_states = agent.model.unwrapped is model.unwrapped or model.observer() is not None
+    followed = agent.as_policy() if same_states else _ThroughObservations(agent, model)
+    policy = _TimedPolicy(followed, progress)
     cost_to_go = PolicyCost(model, policy)
     with policy.watch, SearchBudget() as budget:
         if agent.opener is None:
@@ -185,4 +219,5 @@ def _enumerate(agent: Agent, model: Model, progress: Callable[[int], None]) -> R
         ci95=0.0,
         ms_per_decision=1e3 * policy.watch.seconds / max(1, policy.decisions),
         notes=dict.fromkeys(sorted(budget.notes), 1),
+        privileged=agent.privileged,
     )

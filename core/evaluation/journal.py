@@ -4,6 +4,7 @@ JSON lines: a header that describes the job, and then a line for each episode.
 """
 
 import json
+import os
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
@@ -24,12 +25,15 @@ FIELDS = {
 
 
 class Journal:
-    """Lines are only ever added, so a crash can spoil only the last, which is then dropped."""
+    """Lines are only ever added, so a crash can spoil only the last, which is then dropped.
+
+    Its user must see to it that no other run has the same file open.
+    """
 
     def __init__(self, path: Path, job: dict[str, Any], resume: bool) -> None:
         check_writable(path)
         self.path = path
-        self._header = json.loads(json.dumps({"format": FORMAT} | job))
+        self._header = {"format": FORMAT} | job
         self.episodes: defaultdict[str, dict[int, Episode]] = defaultdict(dict)
         self._started = path.exists()
         if self._started and not resume:
@@ -39,6 +43,11 @@ class Journal:
             )
         if self._started:
             self._read()
+
+    @property
+    def length(self) -> int:
+        """How many episodes a run must have, to hold all that are here."""
+        return max((index + 1 for each in self.episodes.values() for index in each), default=0)
 
     def log(self, agent: str) -> "AgentLog":
         return AgentLog(self, agent)
@@ -75,16 +84,15 @@ class Journal:
                     "start afresh."
                 ) from error
         if whole != content:
-            write_atomically(self.path, whole)
+            os.truncate(self.path, len(whole))
 
     def _check_job(self, header: dict[str, Any]) -> None:
         """A later release continues the log of an earlier one."""
-        for name, now in self._header.items():
-            if header[name] != now and name != "rollahead":
-                raise InputError(
-                    f"Cannot resume: {self.path} has {name} {header[name]}, and this run has "
-                    f"{now}. Repeat the interrupted command, or delete that file to start afresh."
-                )
+        if change := difference(header, self._header):
+            raise InputError(
+                f"Cannot resume: {self.path} {change}. Repeat the interrupted command, or delete "
+                "that file to start afresh."
+            )
 
     def _take(self, record: dict[str, Any]) -> None:
         counts = [record["steps"], *record["notes"].values()]
@@ -108,6 +116,17 @@ class AgentLog:
 
     def __setitem__(self, index: int, episode: Episode) -> None:
         self.journal.add(self.agent, index, episode)
+
+
+def difference(stored: dict[str, Any], job: dict[str, Any]) -> str | None:
+    """How a stored job differs from this one, as the rest of a sentence about the stored one."""
+    for name, now in job.items():
+        same = json.dumps(stored[name], sort_keys=True) == json.dumps(now, sort_keys=True)
+        if not (same or name in ("rollahead", "files")):
+            return f"has {name} {stored[name]}, and this run has {now}"
+    digests = stored["files"] | job["files"]
+    edited = [name for name, then in stored["files"].items() if digests[name] != then]
+    return f"was made before these files changed: {', '.join(edited)}" if edited else None
 
 
 def _line(record: dict[str, Any]) -> bytes:

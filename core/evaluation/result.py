@@ -41,9 +41,11 @@ class Result:
     seeds: tuple[int, ...] = field(default=(), repr=False)
     """Each episode's seed, as given to `env.reset` and `agent.reset`."""
     cut_off: int = 0
-    """How many episodes a step limit stopped. Finishing them would have cost more."""
+    """How many episodes a step limit stopped. Their costs leave out what would have followed."""
     notes: Mapping[str, int] = field(default_factory=dict)
     """The agent's caveats, each with the number of decisions that carried it."""
+    privileged: bool = False
+    """Whether the agent saw hidden state, as one that plans on a copied simulator does."""
 
     @property
     def episodes(self) -> int:

@@ -1,21 +1,20 @@
 """Playing many episodes: in this process, in several, or on a Dask cluster."""
 
-import math
+import os
 import pickle
+import sys
 import threading
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import cloudpickle
 import gymnasium as gym
 
 from ..agent import Agent
-from ..errors import InputError
 from .cluster import connect, own_modules_by_value
+from .copies import packed
 from .episodes import Episode, play
-
-TASKS_PER_WORKER = 64  # an interruption loses the episodes of the tasks in progress
 
 _unpacked = threading.local()  # a Dask worker's threads must not share an environment
 
@@ -34,7 +33,8 @@ def play_all(
         with connect(scheduler, players) as threads:
             yield from _share_out(players, list(seeds), threads)
     elif jobs > 1:
-        yield from _share_out(Players(env, agent), list(seeds), jobs)
+        setup = {"initializer": _start_worker, "initargs": (os.getpid(), sys.stdout is sys.stderr)}
+        yield from _share_out(Players(env, agent), list(seeds), jobs, **setup)
     else:
         yield from ((index, play(env, agent, seed)) for index, seed in seeds)
 
@@ -43,13 +43,8 @@ class Players:
     """An environment and an agent, packed for the journey with all the data that they hold."""
 
     def __init__(self, env: gym.Env[Any, Any], agent: Agent) -> None:
-        try:
-            self.token = uuid.uuid4().hex
-            self.content = cloudpickle.dumps((env, agent))
-        except (pickle.PicklingError, TypeError) as error:
-            raise InputError(
-                f"The environment and the agent cannot be sent to other processes: {error}."
-            ) from error
+        self.token = uuid.uuid4().hex
+        self.content = packed(env, agent)
 
     def unpack(self) -> tuple[gym.Env[Any, Any], Agent]:
         """Once in each thread, so that its agent keeps its memo from one task to the next."""
@@ -60,22 +55,28 @@ class Players:
 
 
 def _share_out(
-    players: Players, seeds: Sequence[tuple[int, int]], workers: int
+    players: Players, seeds: Sequence[tuple[int, int]], workers: int, **setup: Any
 ) -> Iterator[tuple[int, Episode]]:
+    """joblib gathers quick episodes into batches of up to about two seconds."""
     import joblib
 
-    size = math.ceil(len(seeds) / (TASKS_PER_WORKER * workers))
-    tasks = [
-        joblib.delayed(_play_some)(players, seeds[first : first + size])
-        for first in range(0, len(seeds), size)
-    ]
-    parallel = joblib.Parallel(
-        min(workers, len(tasks)), return_as="generator_unordered", batch_size=1
-    )
-    for episodes in parallel(tasks):
-        yield from episodes
+    parallel = joblib.Parallel(min(workers, len(seeds)), return_as="generator_unordered", **setup)
+    yield from parallel(joblib.delayed(_play_one)(players, index, seed) for index, seed in seeds)
 
 
-def _play_some(players: Players, seeds: Sequence[tuple[int, int]]) -> list[tuple[int, Episode]]:
-    env, agent = players.unpack()
-    return [(index, play(env, agent, seed)) for index, seed in seeds]
+def _play_one(players: Players, index: int, seed: int) -> tuple[int, Episode]:
+    return index, play(*players.unpack(), seed)
+
+
+def _start_worker(parent: int, print_to_stderr: bool) -> None:
+    """A worker prints where its parent does, and ends with it even if that is killed."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if print_to_stderr:
+        sys.stdout = sys.stderr
+    if os.name == "posix":  # where an orphan gets another parent
+        threading.Thread(target=end_with_parent, daemon=True).start()

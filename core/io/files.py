@@ -2,13 +2,18 @@
 
 import os
 import reprlib
+import secrets
+import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
 from ..errors import InputError, TooLargeError
 
 FilePath: TypeAlias = str | os.PathLike[str]
+
+LOCK_SUFFIX = ".rollahead-lock"
 
 
 def numbered_lines(
@@ -47,19 +52,50 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: it is a folder.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    if not os.access(path.parent, os.W_OK):
+    if not all(os.access(each, os.W_OK) for each in (path.parent, path) if each.exists()):
         raise InputError(f"Cannot write {path}: no permission.")
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file.")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Whatever happens, the file has its old content or the new."""
     target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    draft = target.with_name(f".rollahead-{secrets.token_hex(8)}.tmp")
     try:
-        draft.write_bytes(content)
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())  # some file systems say only now that they are full
+        with suppress(OSError):  # there is no old file, or the file system has no permissions
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Within the block, any other run that wants this file is refused. A killed run holds none."""
+    import filelock
+
+    target = path.resolve()
+    marker = target.with_name(f".{target.name}{LOCK_SUFFIX}")
+    lock = filelock.FileLock(marker)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(
+            f"Another run is writing {path}. Wait for it to end, or choose another name."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows deletes no file that is open
+            marker.unlink()
+        lock.release()

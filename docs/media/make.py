@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
-WATCH = "-m rollahead.scripts.main watch"
+WATCH = "-m rollahead.scripts.main watch --overwrite"
 COMMANDS = {
     "spiders-and-flies.gif": f"{WATCH} SpidersAndFlies --seed 5 --fps 3 --save",
     "parking.gif": f"{WATCH} Parking -a base -a rollout:lookahead=4 --seed 4 --fps 1 --save",

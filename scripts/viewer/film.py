@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from rollahead import InputError
 from rollahead.core.io import files, style
@@ -19,6 +20,7 @@ from .run import AgentRun, play_through
 
 MAX_FRAMES = 300
 PAUSE = 2500  # milliseconds on the last frame
+LONGEST = 655_350  # milliseconds that a GIF can give a frame
 
 
 class Still:
@@ -38,19 +40,25 @@ def check_path(path: Path) -> None:
     files.check_writable(path)
 
 
-def save(path: Path, runs: Sequence[AgentRun], seed: int, fps: float) -> None:
+def record(runs: Sequence[AgentRun], seed: int, fps: float, suffix: str, stamp: str) -> bytes:
+    """The content of a .gif or a .png, with `stamp` as its comment."""
     content = io.BytesIO()
-    animated = path.suffix.lower() == ".gif"
-    stills = _shoot(runs, seed, animated)
+    animated = suffix.lower() == ".gif"
+    stills, stride = _shoot(runs, seed, animated)
     if animated:
-        _write_gif(content, stills, fps)
+        _write_gif(content, stills, fps / stride, stamp)
     else:
-        Image.fromarray(stills[-1].pixels()).save(content, "PNG")
-    files.write_atomically(path, content.getvalue())
+        metadata = PngInfo()
+        metadata.add_text("Comment", stamp)
+        Image.fromarray(stills[-1].pixels()).save(content, "PNG", pnginfo=metadata)
+    return content.getvalue()
 
 
-def _shoot(runs: Sequence[AgentRun], seed: int, animated: bool) -> list[Still]:
-    """A long episode keeps every second stage, or every fourth, and so on, and always its last."""
+def _shoot(runs: Sequence[AgentRun], seed: int, animated: bool) -> tuple[list[Still], int]:
+    """The frames, and the stages from one to the next.
+
+    A long episode keeps every second stage, or every fourth, and so on, and always its last.
+    """
     stills = []
     stride = 1
     with progress_bar("playing", None) as advance:
@@ -62,18 +70,32 @@ def _shoot(runs: Sequence[AgentRun], seed: int, animated: bool) -> list[Still]:
             if len(stills) == MAX_FRAMES:
                 stills = stills[::2]
                 stride = 2 * stride
-    return [*stills, Still(scene.frame(runs))]
+    return [*stills, Still(scene.frame(runs))], stride
 
 
-def _write_gif(file: io.BytesIO, stills: Sequence[Still], fps: float) -> None:
+def _write_gif(file: io.BytesIO, stills: Sequence[Still], fps: float, comment: str) -> None:
     palette = _palette(stills[:: max(1, len(stills) // 3)])
+    durations = _durations(len(stills), fps)
     images = (
         Image.fromarray(still.pixels()).quantize(palette=palette, dither=Image.Dither.NONE)
-        for still in stills
+        for still, duration in zip(stills, durations, strict=True)
+        if duration
     )
-    beat = max(20, round(1000 / fps))  # browsers slow down anything quicker
-    durations = [beat] * (len(stills) - 1) + [max(beat, PAUSE)]
-    next(images).save(file, "GIF", save_all=True, append_images=images, duration=durations, loop=0)
+    shown = [duration for duration in durations if duration]
+    next(images).save(
+        file, "GIF", save_all=True, append_images=images, duration=shown, loop=0, comment=comment
+    )
+
+
+def _durations(frames: int, fps: float) -> list[int]:
+    """Milliseconds for each frame, whose mean gives `fps`; 0 for one that there is no time for.
+
+    A GIF counts in hundredths of a second, and browsers slow down a frame of less than two.
+    """
+    tick = 10 if fps <= 50 else 20
+    starts = tick * np.round(np.arange(frames) * 1000 / fps / tick)
+    durations = [*np.diff(starts), max(1000 / fps, PAUSE)]
+    return [min(int(duration), LONGEST) for duration in durations]
 
 
 def _palette(samples: Sequence[Still]) -> Image.Image:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from rollahead import Agent, Decision, InputError, ModelEnv, make_agent
-from rollahead.core.evaluation.episodes import MAX_STEPS, has_faded
+from rollahead.core.evaluation.episodes import MAX_STEPS, discount_of, has_faded
 from rollahead.core.model import Observer
 from rollahead.core.types import Array, States
 from rollahead.environments import line_up_of, make_env
@@ -48,7 +48,7 @@ class AgentRun:
             assert self.decision is not None
             action = self.decision.action
         self.observation, reward, terminated, truncated, _ = self.env.step(action)
-        weight = self.agent.model.discount ** len(self.steps)
+        weight = discount_of(self.env) ** len(self.steps)
         self.steps.append(PlayedStep(action, self.cost - weight * float(reward)))
         terminated = terminated or has_faded(weight, float(reward), self.cost)
         self.done = terminated or truncated or len(self.steps) == MAX_STEPS

@@ -6,6 +6,7 @@ import pytest
 from helpers import SMALL_GRID, Bet, Loop, exact_cost, make, plain_env, sampled
 
 import rollahead
+from rollahead.core.problems.wrappers import ModelWrapper
 
 
 @pytest.mark.parametrize(
@@ -128,3 +129,120 @@ def test_costs_that_outgrow_the_discount_are_counted_to_the_end():
     env = make("LinearQuadratic", A=1.5, B=1, x0=1, discount=0.5, horizon=50)
     result = rollahead.evaluate(env, rollahead.make_agent("base:policy=zero", env), 1)
     assert result.mean_cost == pytest.approx(sum(1.125**stage for stage in range(51)))
+
+
+class Debt:
+    """Pay 3 now, or 1 at each of the next ten stages."""
+
+    start, controls = 0, ("wait", "pay")
+
+    def __init__(self, discount):
+        self.discount = discount
+
+    def legal(self, stage):
+        return self.controls[:1] if stage else self.controls
+
+    def step(self, stage, control, w):
+        return (stage, 3, True) if control == "pay" else (stage + 1, min(stage, 1), stage == 10)
+
+    def base_policy(self, stage):
+        return "wait"
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    ("planned", "true", "cost"), [(0.5, 1, 10), (1, 0.5, 3), (0.5, 0.25, 1 / 3)]
+)
+def test_the_environments_discount_scores_an_agent_that_planned_with_another(
+    planned, true, cost, exact
+):
+    agent = rollahead.make_agent("rollout", rollahead.lift(Debt(planned)))
+    result = rollahead.evaluate(plain_env(Debt(true)), agent, 1, exact=exact)
+    assert result.mean_cost == pytest.approx(cost, rel=1e-5)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_an_agent_whose_model_has_other_states_acts_on_what_it_observes(exact):
+    class Counter(rollahead.FiniteModel):
+        """Three stages, each costing 1 unless the control is the stage's number."""
+
+        observation_space = gym.spaces.Box(0, 3, (1,), np.int64)
+        control_space = gym.spaces.Discrete(3)
+
+        def __init__(self, first):
+            self.first = first
+
+        def starts(self):
+            return np.array([[self.first]]), np.ones(1)
+
+        def initial(self, rng, count):
+            return np.full((count, 1), self.first)
+
+        def outcomes(self, states, controls):
+            count = len(states)
+            return rollahead.Outcomes(np.arange(count), np.empty((count, 0)), np.ones(count))
+
+        def step(self, states, controls, w):
+            stage = states[:, 0] - self.first
+            return states + 1, (controls != stage).astype(float), stage == 2
+
+        def observe(self, states):
+            return states - self.first
+
+        def state_of(self, observations):
+            return observations + self.first
+
+    agent = rollahead.make_agent("base", Counter(10), policy=lambda states: (states[:, 0] - 10) % 3)
+    assert rollahead.evaluate(rollahead.ModelEnv(Counter(0)), agent, 1, exact=exact).mean_cost == 0
+
+
+def test_a_foreign_environment_is_scored_without_the_planners_discount():
+    class Impatient(ModelWrapper):
+        discount = 0.5
+
+    env = gym.make("CliffWalking-v1", max_episode_steps=4)
+    agent = rollahead.make_agent("base", Impatient(rollahead.model_of(env)), policy=lambda _: 0)
+    assert agent.model.discount == 0.5
+    assert rollahead.evaluate(env, agent, 1).mean_cost == 4
+
+
+class Tiger(gym.Env):
+    """Open the door without the tiger. Nothing shows which it is."""
+
+    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.door = self.np_random.integers(2)
+        return 0, {}
+
+    def step(self, action):
+        return 0, -100.0 if action == self.door else 10.0, True, False, {}
+
+
+def test_a_result_says_whether_the_agent_saw_hidden_state():
+    seeing, blind = sampled(Tiger(), "rollout:simulations=1", 20), sampled(Tiger(), "random", 20)
+    assert (seeing.mean_cost, seeing.privileged, blind.privileged) == (-10, True, False)
+    assert "privileged=True" in repr(seeing)
+    cruise = make("CruiseControl", horizon=2)
+    assert [sampled(cruise, name, 1).privileged for name in ("oracle", "pid")] == [True, False]
+
+
+def test_a_log_of_another_experiment_is_refused_and_left_as_it_is():
+    env, log = make("Parking"), {}
+    agent = rollahead.make_agent("base", env)
+    rollahead.evaluate(env, agent, 5, seed=0, log=log)
+    with pytest.raises(rollahead.InputError, match="a stored episode cost"):
+        rollahead.evaluate(env, agent, 9, seed=1, log=log)
+    assert len(log) == 5
+    resumed = rollahead.evaluate(env, agent, 9, seed=0, log=log)
+    assert resumed.costs.tolist() == sampled(env, "base", 9).costs.tolist()
+
+
+@pytest.mark.parametrize("spec", ["rollout:time_limit=1", "base:policy=(rollout:time_limit=1)"])
+def test_the_log_of_an_agent_with_a_time_limit_need_not_repeat(spec):
+    env, log = plain_env(Debt(1)), {}
+    agent = rollahead.make_agent(spec, env)
+    rollahead.evaluate(env, agent, 1, log=log)
+    log[0] = log[0]._replace(cost=10.0)  # as if the clock had stopped the search
+    assert rollahead.evaluate(env, agent, 1, log=log).mean_cost == 10

@@ -13,9 +13,9 @@ from rollahead.scripts.plot import save_plot
 from rollahead.scripts.report import Row
 
 ROWS = [
-    Row("base", Result(14.4, 0.3, 0.01, np.ones(5)), False),
-    Row(r"trained:path=$\nothing$", Result(11.25, math.nan, 0.0, np.ones(5), cut_off=1), False),
-    Row("oracle", Result(math.inf, math.nan, 250.0, np.ones(5)), True),
+    Row("base", Result(14.4, 0.3, 0.01, np.ones(5))),
+    Row(r"trained:path=$\nothing$", Result(11.25, math.nan, 0.0, np.ones(5), cut_off=1)),
+    Row("oracle", Result(math.inf, math.nan, 250.0, np.ones(5), privileged=True)),
 ]
 
 

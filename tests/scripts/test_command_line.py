@@ -76,6 +76,7 @@ def test_json_holds_what_python_gives(run, tmp_path):
         assert (row["agent"], row["episodes"], row["costs"]) == (agent, 9, result.costs.tolist())
         assert (row["mean_cost"], row["ci95"]) == (result.mean_cost, result.ci95)
         assert row["ms_per_decision"] > 0
+    del document["files"]  # the modules of these tests
     assert document == {
         "format": 1,
         "env": "rollahead/Parking-v0",

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import gymnasium as gym
 import pytest
 
+from rollahead.core.evaluation import resuming
 from rollahead.scripts.main import main
 
 PROBLEM = """
@@ -61,6 +62,7 @@ def run(tmp_path, monkeypatch, capsys):
     """Runs a command in a folder that holds `walk.py`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(resuming, "SECONDS", 0)  # one stored episode of each agent is replayed
     Path("walk.py").write_text(PROBLEM)
 
     def run(line):
@@ -95,7 +97,7 @@ def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(run):
 
     resumed = run(f"{JOB} --resume")
     assert "Resuming after 8 episodes" in resumed.err
-    assert Path("starts").read_text() == "." * 4
+    assert Path("starts").read_text() == "." * (2 + 4)
     assert Path("out.json").read_text() == resumed.out
     assert not Path("out.json.partial").exists()
     assert results(resumed.out) == results(run(JOB).out)
@@ -105,7 +107,7 @@ def test_a_torn_last_line_is_played_again_and_more_episodes_may_be_asked_for(run
     interrupt(run, 5)
     journal = Path("out.json.partial")
     journal.write_bytes(journal.read_bytes()[:-9])
-    Path("fatal").write_text("3")
+    Path("fatal").write_text("4")
     assert "after 3 episodes" in run(f"{JOB} --resume").err
     resumed = run(f"{JOB} --resume --episodes 8")
     assert "after 5 episodes" in resumed.err
@@ -157,7 +159,7 @@ def test_the_table_labels_a_copied_simulator(run):
     assert "MountainCar-v0" in out
     assert "horizon=25 (privileged)" in out
     assert "saw its full state" in out
-    assert "true cost is higher" not in out
+    assert "cut off" not in out
 
 
 @pytest.mark.parametrize(

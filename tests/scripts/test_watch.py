@@ -96,7 +96,7 @@ def test_a_long_gif_skips_stages_and_keeps_the_end(tmp_path, monkeypatch):
     monkeypatch.setattr(film, "MAX_FRAMES", 4)
     run = new_run("LinearQuadratic", {"horizon": 11}, "base", 0)
     every = np.array([scene.frame([run])[::3, ::3] for _ in play_through([run], 0)], int)
-    film.save(tmp_path / "a.gif", [run], 0, 10)
+    (tmp_path / "a.gif").write_bytes(film.record([run], 0, 10, ".gif", "a stamp"))
     frames = frames_of(tmp_path / "a.gif")
     stages = [abs(every - frame[::3, ::3]).sum(axis=(1, 2, 3)).argmin() for frame in frames]
     assert stages == [0, 4, 8, 11]
@@ -205,3 +205,13 @@ def test_lines_may_leave_the_canvas_and_text_stays_in_its_room():
     assert canvas.text("wide\0" * 10_000, (30, 10), room=50).width <= 50
     assert canvas.text("\ufe0f", (30, 10)).width == 0
     assert canvas.text("\ud800", (30, 10)).width == canvas.text(" ", (30, 10)).width
+
+
+@pytest.mark.parametrize(("fps", "most_frames"), [(26, 300), (7, 300), (60, 300), (26, 8)])
+def test_a_gif_plays_at_the_speed_that_was_asked_for(fps, most_frames, tmp_path, monkeypatch):
+    monkeypatch.setattr(film, "MAX_FRAMES", most_frames)
+    watch("LinearQuadratic", ["horizon=12"], ["base"], 0, tmp_path / "a.gif", fps)
+    with Image.open(tmp_path / "a.gif") as image:
+        *durations, _ = (frame.info["duration"] for frame in ImageSequence.Iterator(image))
+    assert sum(durations) == pytest.approx(12 * 1000 / fps, abs=5)
+    assert min(durations) >= 20
