@@ -45,7 +45,7 @@ def evaluate(
     from rollahead.core.io import files, style
     from rollahead.environments import line_up_of, make_env
     from rollahead.scripts import baselines, outputs, report
-    from rollahead.scripts.experiment import describe, stamp_of
+    from rollahead.scripts.experiment import describe, digest_of_play, stamp_of
     from rollahead.scripts.plot import save_plot
     from rollahead.scripts.progress import announce_compiling, progress_bar
     from rollahead.specs import parse_options
@@ -74,7 +74,10 @@ def evaluate(
     title = env.spec.id if env.spec else env_name
     paths = [path for path in (out, plot) if path is not None]
     experiment = describe(title, options, specs, seed, paths)
-    stamp = stamp_of(experiment | {"exact": exact})
+    with redirect_stdout(sys.stderr):
+        stamp = stamp_of(experiment, env, "exact" if exact else "played") if plot else ""
+        if out and not all(map(is_repeatable, agents.values())):  # whose costs show no change
+            experiment["files"]["the problem's data"] = digest_of_play(env)
 
     def measure(spec: str, agent: rollahead.Agent) -> report.Row:
         with progress_bar(spec, None if exact else count) as advance, redirect_stdout(sys.stderr):

@@ -4,13 +4,20 @@ import hashlib
 import json
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
+
 from rollahead import own
+from rollahead.core.evaluation.checkpoint import borrowed
 from rollahead.core.evaluation.cluster import own_modules
+from rollahead.core.evaluation.replay import replay
 from rollahead.core.io.files import LOCK_SUFFIX
 from rollahead.specs import parse_agent
+
+SAMPLED_STEPS = 100
 
 
 def describe(
@@ -41,9 +48,19 @@ def describe(
     return {"env": env, "env_options": options, "agents": list(specs), "seed": seed, "files": files}
 
 
-def stamp_of(experiment: dict[str, Any]) -> str:
+def digest_of_play(env: gym.Env[Any, Any]) -> str:
+    """Of the rewards of some random play, which show an edit to data that no option names."""
+    digest = hashlib.sha256()
+    with borrowed(env) as real, suppress(Exception):  # it may raise at a random action
+        for step in replay(real, SAMPLED_STEPS, SAMPLED_STEPS):
+            digest.update(f"{step.outcome.reward:.9g} {step.outcome.terminated} ".encode())
+    return digest.hexdigest()[:16]
+
+
+def stamp_of(experiment: dict[str, Any], env: gym.Env[Any, Any], kind: str) -> str:
     """A line for a picture's metadata, by which a later run knows the picture as its own."""
-    digest = hashlib.sha256(json.dumps(experiment, sort_keys=True).encode())
+    facts = [experiment, digest_of_play(env), kind]
+    digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     return f"rollahead experiment {digest.hexdigest()[:32]}"
 
 

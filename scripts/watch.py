@@ -60,7 +60,7 @@ def watch(
         with screen.Screen(title) as window:
             player.Player(runs, seed, rate).loop(window)
     else:
-        stamp = stamp_of(describe(title, options, specs, seed, [save]) | {"command": "watch"})
+        stamp = stamp_of(describe(title, options, specs, seed, [save]), runs[0].env, "watched")
         with files.locked(save):
             check_picture(save, stamp, overwrite)
             content = film.record(runs, seed, rate, save.suffix, stamp)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, distributions, version
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -67,10 +67,17 @@ def _check_workers(client: Any, address: str) -> None:
 
 
 @contextmanager
-def own_modules_by_value() -> Iterator[None]:
-    """Within the block, a pickle holds the code of the user's own modules, not only their names."""
+def own_modules_by_value(*, editable: bool = True) -> Iterator[None]:
+    """Within the block, a pickle holds the code of the user's own modules, not only their names.
+
+    `editable` says whether packages that were installed with `pip install -e` count as such.
+    """
     already = cloudpickle.list_registry_pickle_by_value()
     own = [module for module in own_modules() if module.__name__ not in already]
+    if not editable:
+        packages = {module.__name__.partition(".")[0] for module in own}
+        installed = {name for name in packages if any(distributions(name=name))}
+        own = [module for module in own if module.__name__.partition(".")[0] not in installed]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:

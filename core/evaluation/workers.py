@@ -12,6 +12,7 @@ from typing import Any
 import gymnasium as gym
 
 from ..agent import Agent
+from ..errors import InputError
 from .cluster import connect, own_modules_by_value
 from .copies import packed
 from .episodes import Episode, play
@@ -34,7 +35,7 @@ def play_all(
             yield from _share_out(players, list(seeds), threads)
     elif jobs > 1:
         setup = {"initializer": _start_worker, "initargs": (os.getpid(), sys.stdout is sys.stderr)}
-        yield from _share_out(Players(env, agent), list(seeds), jobs, **setup)
+        yield from _share_out(_for_this_machine(env, agent), list(seeds), jobs, **setup)
     else:
         yield from ((index, play(env, agent, seed)) for index, seed in seeds)
 
@@ -52,6 +53,15 @@ class Players:
             _unpacked.players = pickle.loads(self.content)
             _unpacked.token = self.token
         return _unpacked.players
+
+
+def _for_this_machine(env: gym.Env[Any, Any], agent: Agent) -> Players:
+    """With the user's modules as they are now, which an import in the worker might not give."""
+    try:
+        with own_modules_by_value(editable=False):
+            return Players(env, agent)
+    except InputError:  # a module may hold what only an import can make, such as a lock
+        return Players(env, agent)
 
 
 def _share_out(

@@ -8,10 +8,11 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import make
+from helpers import make, plain_env
 
 import rollahead
 from rollahead.core.evaluation import cluster
+from rollahead.core.problems.spaces_only import model_behind
 
 distributed = pytest.importorskip("distributed")
 
@@ -35,6 +36,14 @@ class Shop:
 def refill(day):
     return 1
 """
+RENT = 1
+
+
+class Flat:
+    start, controls = 0, ("pay",)
+
+    def step(self, state, control, w):
+        return state, RENT, True
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +80,27 @@ def test_a_cluster_gives_the_costs_of_one_process(address):
     assert same_costs(make("Parking"), "rollout:expectation=sample,simulations=4", address, 40)
     sticky = gym.wrappers.StickyAction(gym.make("CartPole-v1", max_episode_steps=30), 0.2)
     assert same_costs(sticky, "rollout:simulations=1,horizon=2", address, 8)
+
+
+@pytest.mark.parametrize("where", ["jobs", "scheduler"])
+def test_workers_play_the_physics_as_it_was_changed(address, where):
+    pytest.importorskip("mujoco")
+    env = gym.make("InvertedPendulum-v5", max_episode_steps=60)
+    agent = rollahead.BaseAgent(model_behind(env), "random")
+    stock = rollahead.evaluate(env, agent, 6).costs
+    env.unwrapped.model.opt.gravity[:] = 0
+    env.unwrapped.model.actuator_gear[:] = 0
+    elsewhere = {where: 2 if where == "jobs" else address}
+    assert rollahead.evaluate(env, agent, 6, **elsewhere).costs.tolist() == [-60] * 6
+    assert stock.min() > -30
+
+
+@pytest.mark.parametrize("where", ["jobs", "scheduler"])
+def test_workers_see_an_own_module_as_it_is_now(address, where, monkeypatch):
+    monkeypatch.setitem(globals(), "RENT", 7)
+    env = plain_env(Flat())
+    elsewhere = {where: 2 if where == "jobs" else address}
+    assert rollahead.evaluate(env, rollahead.make_agent("base", env), 4, **elsewhere).mean_cost == 7
 
 
 def test_word_lists_travel_with_the_job(address, tmp_path):

@@ -14,6 +14,7 @@ from test_resume import results, run  # noqa: F401
 from rollahead.core.evaluation import resuming
 
 PROBLEM = """
+import multiprocessing
 import os
 import time
 from pathlib import Path
@@ -21,7 +22,7 @@ from pathlib import Path
 from tariff import TAX
 
 class Shop:
-    '''With HOLD set, a process stands still in its fourth episode for as long as `hold` exists.'''
+    '''A process that HOLD names stands still in its fourth episode, while `hold` exists.'''
 
     controls, begun = (0,), 0
 
@@ -29,8 +30,9 @@ class Shop:
         self.prices = [float(word) for word in Path("prices.txt").read_text().split()]
 
     def start(self, rng):
-        Shop.begun += 1
-        if Shop.begun == 4 and os.environ.get("HOLD"):
+        is_held = multiprocessing.current_process().name.startswith(os.environ.get("HOLD", "-"))
+        Shop.begun += is_held
+        if Shop.begun == 4:
             with open("hold", "a") as file:
                 file.write(".")
             while Path("hold").exists():
@@ -130,7 +132,7 @@ def held(line, processes=1):
     Path("hold").touch()
     with subprocess.Popen(
         [sys.executable, "-B", "-m", "rollahead.scripts.main", *line.split()],
-        env=os.environ | {"HOLD": "1"},
+        env=os.environ | {"HOLD": "Main" if processes == 1 else "Loky"},
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     ) as process:
@@ -213,6 +215,8 @@ def test_a_picture_replaces_only_one_of_the_same_experiment(command, line, suffi
     assert command(f"{line} --overwrite").status == command(line).status == 0
     assert picture.stat().st_size > 1000
     assert_refused(command, f"{line} --seed 1", "not a picture of this experiment")
+    Path("prices.txt").write_text("10 20 30 41")
+    assert_refused(command, line, "not a picture of this experiment")
 
 
 def test_out_and_plot_need_a_file_each(command):
@@ -233,6 +237,16 @@ def test_resuming_is_refused_after_an_edit(command, interrupted, name, text, cau
     JOURNAL.write_bytes(JOURNAL.read_bytes().rpartition(b"\n")[0] + b"\n")
     Path(name).write_text(text)
     assert_refused(command, f"{KEPT} --resume", cause)
+
+
+def test_an_agent_with_a_time_limit_does_not_resume_on_other_data(command):
+    line = "evaluate shop:Shop -a rollout:time_limit=1 --json --out out.json --episodes"
+    with disk_with_room_for(8000):
+        assert command(f"{line} 100").status == 2
+    assert command(f"{line} 2 --resume").status == 0
+    Path("out.json").unlink()
+    Path("prices.txt").write_text("10 20 30 41")
+    assert_refused(command, f"{line} 100 --resume", "files changed: the problem's data")
 
 
 def test_resuming_for_fewer_episodes_deletes_none(command, interrupted):
@@ -270,6 +284,14 @@ def test_a_second_run_on_the_same_file_is_refused(command):
         Path("hold").unlink()
         assert first.wait(120) == 0
     assert results(Path("out.json").read_text()) == results(command(JOB).out)
+
+
+def test_workers_import_a_module_that_cannot_be_sent(command):
+    Path("tariff.py").write_text("import threading\nTAX, LOCK = 1, threading.Lock()")
+    Path("shop.py").write_text(f"import tariff\n{PROBLEM}".replace("+ TAX", "+ tariff.TAX"))
+    line = [sys.executable, "-m", "rollahead.scripts.main", *JOB.split(), "--jobs", "2"]
+    done = subprocess.run(line, capture_output=True, text=True, check=True)
+    assert results(done.stdout) == results(command(JOB).out)
 
 
 def test_a_file_that_appears_during_the_run_is_not_replaced(command):
