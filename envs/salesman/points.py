@@ -24,7 +24,8 @@ HEADINGS = {
     "id": "id|node|number",
 }
 AXES = (("latitude", "longitude"), ("x", "y", "z"), ("x", "y"))
-GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234 may be 1234 or 1.234
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be 1234 or 1.234
+COMMENT = re.compile(r"#+(\s|$)")  # but "#1" may be a name
 
 
 class Row(NamedTuple):
@@ -48,9 +49,12 @@ def from_array(given: Any) -> Instance:
 
 def from_table(lines: Iterable[tuple[int, str]]) -> Instance:
     """One city to a line. An error's message starts with its line."""
-    rows, columns = _read(list(_limited(lines)))
+    rows, columns, delimiter = _read(list(_limited(lines)))
     axes = next(each for each in AXES if columns.keys() >= set(each))
-    points = _coordinates(rows, [columns[axis] for axis in axes], degrees="latitude" in axes)
+    cells = [(row, row.cells[columns[axis]]) for row in rows for axis in axes]
+    points = _coordinates(cells).reshape(len(rows), -1)
+    if "latitude" not in axes:
+        _check_thousands(cells, ",." if delimiter == ";" else ",")
     labels = _labels(rows, [columns[each] for each in ("name", "id") if each in columns])
     if "latitude" not in axes:
         return Instance(distance_matrix(euclidean, points), labels, points[:, :2])
@@ -66,12 +70,12 @@ def _limited(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     for count, (number, line) in enumerate(lines):
         if count > 2 * MAX_CITIES:  # titles, comments and empty rows are still among them
             raise TooLargeError(f"line {number}: The limit is {MAX_CITIES:,} cities.")
-        if not line.startswith("#") or _headings(re.split(r"[,;\t]", line)):
+        if not COMMENT.match(line) or _headings(re.split(r"[,;\t]", line)):
             yield number, line
 
 
-def _read(lines: list[tuple[int, str]]) -> tuple[list[Row], dict[str, int]]:
-    """The cities' rows, and the place of each column that is used."""
+def _read(lines: list[tuple[int, str]]) -> tuple[list[Row], dict[str, int], str]:
+    """The cities' rows, the place of each column that is used, and the delimiter."""
     for start, (number, line) in enumerate(lines):
         delimiter = _delimiter(line)
         heading = _row(number, line, delimiter)
@@ -80,9 +84,16 @@ def _read(lines: list[tuple[int, str]]) -> tuple[list[Row], dict[str, int]]:
                 raise _fault(heading, "A coordinate has two columns. Rename one.")
             columns = {name: places[0] for name, places in found.items()}
             rows = _rows(lines[start + 1 :], delimiter)
-            return _aligned(rows, len(heading.cells), max(columns.values()), delimiter), columns
-    rows = _rows(lines, _delimiter(lines[-1][1] if lines else ""))
-    return rows, _unnamed_columns(rows)
+            return (
+                _aligned(rows, len(heading.cells), max(columns.values()), delimiter),
+                columns,
+                delimiter,
+            )
+    delimiter = _delimiter(lines[-1][1] if lines else "")
+    rows = _rows(lines, delimiter)
+    if not any(row.cells[-1] for row in rows):
+        rows = [Row(row.line, row.cells[:-1]) for row in rows]
+    return rows, _unnamed_columns(rows), delimiter
 
 
 def _delimiter(line: str) -> str:
@@ -101,6 +112,8 @@ def _rows(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
     rows = [row for line in lines if any((row := _row(*line, delimiter)).cells)]
     if len(rows) < 2:
         raise InputError(f"line {lines[-1][0] if lines else 1}: A tour needs two cities or more.")
+    if {"total", "sum"} & {cell.lower().rstrip("s:") for cell in rows[-1].cells}:
+        raise _fault(rows[-1], "A row of totals is no city. Delete it.")
     if len(rows) > MAX_CITIES:
         raise TooLargeError(f"line {rows[MAX_CITIES].line}: The limit is {MAX_CITIES:,} cities.")
     return rows
@@ -161,19 +174,27 @@ def _are_numbered(rows: list[Row]) -> bool:
     return firsts[0] in (0, 1) and bool((np.diff(firsts) == 1).all())
 
 
-def _coordinates(rows: list[Row], places: list[int], degrees: bool) -> Floats:
+def _coordinates(cells: list[tuple[Row, str]]) -> Floats:
     """The decimal mark is a point or a comma, and the same throughout."""
-    cells = [(row, row.cells[place]) for row in rows for place in places]
-    commas = [(row, cell) for row, cell in cells if "," in cell]
+    comma = next((cell for _, cell in cells if "," in cell), None)
     for row, cell in cells:
         if not abs(_number(cell)) <= LARGEST:
-            raise _fault(row, f"{reprlib.repr(cell)} is not a number within ±{LARGEST:g}.")
-        if commas and "." in cell:
-            raise _fault(row, f"{cell} has a point and {commas[0][1]} a comma. Use only points.")
-    if commas and not degrees and all(GROUPED.fullmatch(cell) for _, cell in commas):
-        row, cell = commas[0]
-        raise _fault(row, f"The comma in {cell} may be for thousands. Use a point, or none.")
-    return np.reshape([_number(cell) for _, cell in cells], (len(rows), len(places)))
+            raise _fault(row, f"{reprlib.repr(cell)} is not a plain number within ±{LARGEST:g}.")
+        if comma and "." in cell:
+            raise _fault(row, f"{cell} has a point and {comma} a comma. Use only points.")
+    return np.array([_number(cell) for _, cell in cells])
+
+
+def _check_thousands(cells: list[tuple[Row, str]], marks: str) -> None:
+    """Refuses a table in which each of these marks could also stand between thousands."""
+    marked = [(row, cell) for row, cell in cells if set(marks) & set(cell)]
+    if marked and all(GROUPED.fullmatch(cell) for _, cell in marked):
+        row, cell = marked[0]
+        raise _fault(
+            row,
+            f"{cell} may have decimals or thousands. Leave out the marks of thousands, or add a 0 "
+            "to these decimals.",
+        )
 
 
 def _number(cell: str) -> float:
@@ -186,7 +207,7 @@ def _number(cell: str) -> float:
 def _labels(rows: list[Row], places: list[int]) -> Array:
     """The first of these columns that tells the cities apart, or else their numbers from 1."""
     for place in places:
-        names = [row.cells[place] for row in rows]
+        names = [row.cells[place].removesuffix(".0") for row in rows]
         for row, name in zip(rows, names, strict=True):
             if "\ufffd" in name:
                 raise _fault(row, "This is not UTF-8 text. Save the file as UTF-8.")

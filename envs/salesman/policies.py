@@ -20,9 +20,9 @@ RISK_SHARES = 0.5, 0.0, 0.15, 0.3, 0.7, 0.85, 1.0
 
 def distances_in(state: Array, cities: int, given: Floats) -> Floats:
     """The given distances, or if there are none, those of the points that the state holds."""
-    return (
-        given if given.size else distance_matrix(euclidean, state[PLACES + cities :].reshape(-1, 2))
-    )
+    if given.size:
+        return given
+    return distance_matrix(euclidean, state[PLACES + cities :].reshape(-1, 2))
 
 
 class Roads:

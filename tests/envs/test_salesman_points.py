@@ -51,6 +51,8 @@ def test_bad_arrays(cities):
         "# x y\n" + BARE,
         TABLE.partition("\n")[2],
         BARE,
+        "0,0,\n0.3,0.4,\n0.3,0,\n0,0.4,",
+        TABLE.replace("B", "#2"),
         NUMBERED,
         f"NAME: four\nNODE_COORD_SECTION\n{NUMBERED}EOF\n",
     ],
@@ -76,12 +78,15 @@ def test_latitudes_and_longitudes_give_kilometres_on_the_globe(load):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (TABLE.replace("C,0.3", "C,"), "line 4: '' is not a number"),
+        (TABLE.replace("C,0.3", "C,"), "line 4: '' is not a plain number"),
         (TABLE.replace("0.3,0.4", "0,3,0,4"), "line 3: There are 5 cells under 3 headings"),
         (TABLE.replace("x,y", "a,b"), "line 1: .* headings"),
         (TABLE.replace("name", "x"), "line 1: A coordinate has two columns"),
         (TABLE.replace("A", "Å").encode("latin-1"), "line 2: .* UTF-8"),
-        ('x,y\n"1,200",5\n7,8', "line 2: The comma in 1,200"),
+        ('x,y\n"1,200",5\n7,8', "line 2: 1,200 may have decimals or thousands"),
+        ("x;y\n1.200;5\n7;8", "line 2: 1.200 may have decimals or thousands"),
+        (TABLE + "Total,0.6,0.8", "line 6: A row of totals"),
+        ("#DIV/0!,1\n2,3\n4,5", "line 1: '#DIV/0!' is not"),
         ("x;y\n1.200;5,5\n7;8", "line 2: 1.200 has a point"),
         ("lat,lon\n10,20\n120,30", "line 3: 120, 30 is no latitude"),
         ("5 0 0\n2 1 1\n9 3 3\n4 4 4", "line 1: Three numbers may be"),
@@ -89,7 +94,7 @@ def test_latitudes_and_longitudes_give_kilometres_on_the_globe(load):
         ("x,y\n1,2", "two cities or more"),
         ("1,2\n" * 5001, "line 5001: The limit is 5,000"),
     ],
-    ids=range(12),
+    ids=lambda text: text[:20],
 )
 def test_a_fault_is_named_with_its_line(load, content, cause):
     with pytest.raises(rollahead.InputError, match=cause):
