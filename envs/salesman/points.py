@@ -84,11 +84,8 @@ def _read(lines: list[tuple[int, str]]) -> tuple[list[Row], dict[str, int], str]
                 raise _fault(heading, "A coordinate has two columns. Rename one.")
             columns = {name: places[0] for name, places in found.items()}
             rows = _rows(lines[start + 1 :], delimiter)
-            return (
-                _aligned(rows, len(heading.cells), max(columns.values()), delimiter),
-                columns,
-                delimiter,
-            )
+            rows = _aligned(rows, len(heading.cells), max(columns.values()), delimiter)
+            return rows, columns, delimiter
     delimiter = _delimiter(lines[-1][1] if lines else "")
     rows = _rows(lines, delimiter)
     if not any(row.cells[-1] for row in rows):
