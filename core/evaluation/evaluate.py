@@ -15,6 +15,7 @@ from ..model import Derived, Model
 from ..numerics.expectations import PolicyCost, exact_q_factors
 from ..numerics.noise import derive
 from ..policy import Policy, Reads
+from ..problems.layers import time_limit
 from ..problems.spaces_only import SpacesOnly, departure
 from ..types import Controls, Floats, States
 from .episodes import VIOLATED, Episode, Stopwatch, discount_of
@@ -24,6 +25,8 @@ from .workers import play_all
 
 MAX_EPISODES = 10_000_000
 MAX_JOBS = 1024
+LONG_LIMIT = 100_000
+"""A step limit this long only guards against endless play. Exact evaluation goes past it."""
 
 
 class Log(Protocol):
@@ -72,7 +75,7 @@ def evaluate(
     if checks.flag("exact", exact):
         if scheduler is not None:
             raise InputError("Exact evaluation runs in one process, so it takes no scheduler.")
-        return _enumerate(exact_form(env, agent), _finite_model(env, agent), progress)
+        return _enumerate(exact_form(env, agent), env, progress)
 
     # 53 bits survive a trip through any JSON reader.
     seeds = tuple(derive("episode", seed, index) >> 10 for index in range(episodes))
@@ -199,12 +202,21 @@ class _TimedPolicy(Policy):
         return controls
 
 
-def _enumerate(agent: Agent, model: Model, progress: Callable[[int], None]) -> Result:
+def _stages_left(env: gym.Env[Any, Any], agent: Agent) -> int | None:
+    """What the step limit leaves after any opener. A derived model keeps that clock itself."""
+    limit = time_limit(env)
+    if limit is None or limit >= LONG_LIMIT or agent.model.as_a(Derived):
+        return None
+    return limit - (agent.opener is not None)
+
+
+def _enumerate(agent: Agent, env: gym.Env[Any, Any], progress: Callable[[int], None]) -> Result:
+    model = _finite_model(env, agent)
     starts, probabilities = model.starts()
     same_states = agent.model.unwrapped is model.unwrapped or model.observer() is not None
     followed = agent.as_policy() if same_states else _ThroughObservations(agent, model)
     policy = _TimedPolicy(followed, progress)
-    cost_to_go = PolicyCost(model, policy)
+    cost_to_go = PolicyCost(model, policy, horizon=_stages_left(env, agent))
     with policy.watch, SearchBudget() as budget:
         if agent.opener is None:
             costs, violations = cost_to_go(starts)

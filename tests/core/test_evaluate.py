@@ -88,6 +88,12 @@ def test_sampled_costs_are_discounted():
     assert sampled(env, "base", 1).costs.tolist() == [1.75]
 
 
+@pytest.mark.parametrize("spec", ["base", "base:opener=wait"])
+@pytest.mark.parametrize(("p_end", "limit", "cost"), [(0, 7, 7), (0.5, 3, 1.75), (0.5, 1, 1)])
+def test_exact_evaluation_stops_at_the_step_limit(spec, p_end, limit, cost):
+    assert exact_cost(gym.wrappers.TimeLimit(plain_env(Loop(p_end)), limit), spec) == cost
+
+
 def test_progress_counts_episodes():
     env, counts = make("Parking"), []
     rollahead.evaluate(env, rollahead.make_agent("base", env), 7, progress=counts.append)

@@ -129,7 +129,7 @@ def registry():
 
 def test_a_registered_class_takes_keywords(registry):
     name = rollahead.register("Loop-v0", Loop, max_episode_steps=3, p_end=0.5)
-    assert exact_cost(gym.make(name), "base") == pytest.approx(2)
+    assert exact_cost(gym.make(name), "base") == pytest.approx(1 + 0.5 + 0.25)
     env = gym.make(name, p_end=0, render_mode="ansi")
     assert rollahead.evaluate(env, rollahead.make_agent("base", env), 1).mean_cost == 3
     assert "stage 3" in env.render()
