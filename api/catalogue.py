@@ -3,7 +3,7 @@
 import os
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import gymnasium as gym
@@ -20,6 +20,7 @@ from .environments import model_of
 from .specs import parse_agent
 
 AgentMaker = Callable[..., Agent]
+PATH = re.compile(r"[^=+(][^=+]*[/\\][^=+]*|[/\\].*")  # with a slash, and no agent's options
 
 AGENTS: dict[str, str | AgentMaker] = {
     "random": "base:RandomAgent",
@@ -127,26 +128,37 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
 def _loaded(option: str, given: Any, model: Model, seed: int) -> Any:
     """A policy or a value given as an agent's name, `module:name`, a folder or a trained model."""
     is_policy = option != "terminal"
-    if is_policy and isinstance(given, str) and _names_an_agent(given, model):
-        return make_agent(given.removeprefix("(").removesuffix(")"), model, seed)
-    if own.is_reference(given):
-        given = own.load_function(given)
     names = [*model.policies, *AGENTS] if is_policy else model.values
-    is_run = isinstance(given, str | os.PathLike) and given not in names and os.path.isdir(given)  # noqa: PTH112
-    predicts = is_policy and hasattr(given, "predict") and not isinstance(given, Agent)
-    if (
-        isinstance(given, str)
-        and not (is_run or given in names)
-        and re.fullmatch(r"\w+(\.\w+)+", given)
-    ):
-        module, _, name = given.rpartition(".")
-        hint = f"{given}:NAME" if name == "py" else f"{module}:{name}"
-        raise InputError(f"{option}={given} is no folder. For a function, write {option}={hint}.")
-    if not (is_run or predicts):
-        return given
+    if is_policy and isinstance(given, list | tuple):  # a superheuristic
+        return [_loaded(option, each, model, seed) for each in given]
+    if not _names_a_folder(given, names):
+        if is_policy and isinstance(given, str) and _names_an_agent(given, model):
+            return make_agent(given.removeprefix("(").removesuffix(")"), model, seed)
+        if own.is_reference(given):
+            given = own.load_function(given)
+        elif isinstance(given, str) and given not in names:
+            _refuse_dotted_name(option, given)
+        if not (is_policy and hasattr(given, "predict")) or isinstance(given, Agent):
+            return given
     from .agents.learning import as_policy, as_value
 
     return as_policy(model, given) if is_policy else as_value(model, given)
+
+
+def _names_a_folder(given: object, names: Container[str]) -> bool:
+    """One that exists, whatever its name looks like, or a path that can be nothing else."""
+    if not isinstance(given, str):
+        return isinstance(given, os.PathLike)
+    if given in names or (own.is_reference(given) and not os.path.isdir(given)):  # noqa: PTH112
+        return False
+    return os.path.isdir(given) or PATH.fullmatch(given) is not None  # noqa: PTH112
+
+
+def _refuse_dotted_name(option: str, given: str) -> None:
+    if re.fullmatch(r"\w+(\.\w+)+", given):
+        module, _, name = given.rpartition(".")
+        hint = f"{given}:NAME" if name == "py" else f"{module}:{name}"
+        raise InputError(f"{option}={given} is no folder. For a function, write {option}={hint}.")
 
 
 def _names_an_agent(base: str, model: Model) -> bool:
@@ -155,7 +167,7 @@ def _names_an_agent(base: str, model: Model) -> bool:
         return isinstance(found, type) and issubclass(found, Agent)
     if base.startswith("(") and own.is_reference(parse_agent(base[1:].removesuffix(")"))[0]):
         return True
-    if base not in AGENTS and (os.path.isdir(base) or "." in base.partition(":")[0]):  # noqa: PTH112
+    if base not in AGENTS and "." in base.partition(":")[0]:
         return False
     name = base.removeprefix("(").partition(":")[0].removesuffix(")")
     meant = nearest(name, [*model.policies, *AGENTS])

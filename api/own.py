@@ -9,7 +9,7 @@ from typing import Any
 
 from .core.errors import InputError, unknown
 
-REFERENCE = re.compile(r"(?P<module>[^=,()]+\.py|\w+(\.\w+)*):(?P<name>[\w./-]+)")
+REFERENCE = re.compile(r"(?P<module>[^=,()]+\.py|\w+(\.\w+)*):(?P<name>\w[\w./-]*)")
 
 
 def is_reference(text: object) -> bool:
