@@ -1,14 +1,17 @@
 """The learning algorithms by name."""
 
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
 from .agents.learning import ImitationAgent, Learner, PolicyGradientAgent, PolicyIterationAgent
+from .agents.learning.copies import fingerprint
 from .catalogue import make_agent
 from .core import checks
 from .core.errors import InputError
+from .core.evaluation.replay import same
 from .environments import line_up_of
 from .specs import parse_agent
 
@@ -17,6 +20,7 @@ CLASSES: dict[str, type[Learner]] = {
     for each in (PolicyGradientAgent, ImitationAgent, PolicyIterationAgent)
     for algo in each.algorithms
 }
+EXPERIMENT = ("algo", "env", "env_options", "max_episode_steps")
 
 
 def make_learner(
@@ -31,15 +35,28 @@ def make_learner(
     if resume is None:
         return asked
     saved = CLASSES[algo].load(resume, env, **more)
-    given = {key: asked.description[key] for key in ("algo", "env", "env_options")}
+    given = {key: asked.description[key] for key in EXPERIMENT}
     given |= {key: asked.settings[key] for key in options} | (
         {} if seed is None else {"seed": seed}
     )
     found = {**saved.run.description, **saved.settings}
     for key, value in given.items():
-        if found[key] != value:
+        if found.get(key, value) != value:  # an old folder lacks some
             raise InputError(f"The run in {resume} has {key} = {found[key]}, not {value}.")
+    _check_same_problem(found, env, resume)
     return saved
+
+
+def _check_same_problem(saved: dict[str, Any], env: gym.Env[Any, Any], folder: Path) -> None:
+    """Another release may draw other random numbers, so its fingerprint shows nothing."""
+    then = saved.get("fingerprint")
+    if then is None or saved.get("versions", {}).get("rollahead") != version("rollahead"):
+        return
+    if (now := fingerprint(env)) is not None and not same(then, now, 1e-6):
+        raise InputError(
+            f"The environment no longer plays as it did for the run in {folder}: it is another, or "
+            "its code or data has changed. Undo that, or train in another folder."
+        )
 
 
 def _teacher(spec: object, env: gym.Env[Any, Any]) -> Any:

@@ -1,6 +1,5 @@
 """`rollahead train`: learn a policy, and save it in a folder."""
 
-import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +42,7 @@ def train(
         shown = agent.run.steps
     goal = planned if steps is None else checks.integer("steps", steps, 1)
     if shown >= goal:
+        agent.save(out)  # the last run may have been killed before it wrote the curve or the export
         print(f"{out} already has {shown:,} steps. To go on, give a larger --steps.")
         return
 
@@ -59,10 +59,12 @@ def train(
         if shown:
             print(f"Stopped. {out} holds {shown:,} steps; --resume continues.", file=sys.stderr)
         raise
-    costs = [cost for cost in agent.run.curve[:, 2] if not math.isnan(cost)]
+    costs = agent.run.points[:, 2]
     print(f"{agent.algo}: {agent.run.steps:,} steps in {agent.run.seconds:.0f} s, saved in {out}")
-    if costs:
+    if len(costs):
         print(f"Mean episode cost in training: {costs[0]:.4g} at first, {costs[-1]:.4g} at last.")
+    else:
+        print("The run was too short for a learning curve: its first episodes had not all ended.")
     print(f"To play it, give evaluate or watch: -a trained:path={out}")
 
 

@@ -20,14 +20,15 @@ from ...core.errors import TooLargeError
 from ...core.types import Array
 from .layers import ACTIVATIONS, Readout, as_network, restore, state_of
 from .run import Job, Update
-from .vec_env import CodedVecEnv
+from .vec_env import TrainingVecEnv
 
 CLASSES: dict[str, Any] = {
     "ppo": PPO, "a2c": A2C, "maskable-ppo": MaskablePPO, "recurrent-ppo": RecurrentPPO, "ars": ARS,
 }  # fmt: skip
 MAX_BUFFER = 2**29  # numbers in one update's experience
 MEMORY = 50_000  # steps over which the scale of the rewards is measured
-REPORTS = 500  # at most, in one call of `train`
+REPORTS = 500  # in one call of `train`, unless they would be further apart than `MAX_GAP`
+MAX_GAP = 100_000  # steps, which is what a long run may lose when it is stopped
 
 
 def build(algo: str, env: VecEnv, settings: Mapping[str, Any], seed: int = 0) -> Any:
@@ -68,7 +69,7 @@ def train(env: gym.Env[Any, Any], algo: str, settings: Mapping[str, Any], job: J
     width = len(job.preprocessor.input_centre) + gym.spaces.flatdim(env.action_space)
     if settings["n_envs"] * settings.get("n_steps", 1) * width > MAX_BUFFER:
         raise TooLargeError(f"n_envs · n_steps may be at most {MAX_BUFFER // width:,} here.")
-    coded = CodedVecEnv(env, settings["n_envs"], job.preprocessor)
+    coded = TrainingVecEnv(env, settings["n_envs"], job.preprocessor)
     scaled = _ScaledRewards(
         coded, norm_obs=False, norm_reward=algo != "ars", gamma=settings.get("gamma", 1.0)
     )
@@ -98,13 +99,14 @@ def train(env: gym.Env[Any, Any], algo: str, settings: Mapping[str, Any], job: J
         }
         state = state_of(policy, optimizer)
         state["returns"] = np.array([returns.mean, returns.var, returns.count])
-        cost = coded.scorecard.take_mean()
+        costs = coded.scorecard.close_point()
         job.report(
-            Update(model.num_timesteps, cost, networks["policy"], networks.get("value"), state)
+            Update(model.num_timesteps, costs, networks["policy"], networks.get("value"), state)
         )
 
     remaining = job.steps - model.num_timesteps
-    callback = _BetweenUpdates(report, coded, model.num_timesteps, remaining / REPORTS)
+    gap = min(remaining / REPORTS, MAX_GAP)
+    callback = _BetweenUpdates(report, coded, model.num_timesteps, gap)
     model.learn(remaining, callback, log_interval=None, reset_num_timesteps=False)
     coded.close()
 
@@ -128,7 +130,7 @@ class _ScaledRewards(VecNormalize):
 
 class _BetweenUpdates(BaseCallback):
     def __init__(
-        self, report: Callable[[], None], env: CodedVecEnv, steps: int, gap: float
+        self, report: Callable[[], None], env: TrainingVecEnv, steps: int, gap: float
     ) -> None:
         super().__init__()
         self._report = report

@@ -40,10 +40,10 @@ class Fitter:
     def value(self) -> Network:
         return as_network([self.modules["value"]], self.settings["activation"], scale=self.unit)
 
-    def update(self, steps: int, mean_cost: float) -> Update:
+    def update(self, steps: int, mean_costs: Floats) -> Update:
         value = self.value if "value" in self.modules else None
         state = state_of(self.modules, None) | {"unit": np.array(self.unit)}
-        return Update(steps, mean_cost, self.policy, value, state)
+        return Update(steps, mean_costs, self.policy, value, state)
 
     def fit_policy(self, inputs: Array, controls: Controls) -> None:
         """Least squares for continuous controls; otherwise classification."""

@@ -22,6 +22,9 @@ from .network import ACTIVATIONS, Network
 from .preprocessor import Preprocessor, describe
 from .run import Run
 
+Written = dict[str, dict[str, int]]
+"""For each file that is made from the weights: its digests, each with the steps that it shows."""
+
 FORMAT = 1
 DESCRIPTION = "agent.json"
 WEIGHTS = "weights.npz"
@@ -42,13 +45,16 @@ def as_folder(path: object) -> Path:
     return Path(path).expanduser()
 
 
-def write(run: Run, folder: Path) -> None:
+def write_weights(run: Run, folder: Path) -> None:
     arrays: dict[str, Any] = {"curve": run.curve, **run.preprocessor.arrays()}
     arrays |= run.policy.arrays("policy") | (run.value.arrays("value") if run.value else {})
     arrays |= {f"training.{name}": array for name, array in run.training.items()}
     np.savez(content := io.BytesIO(), **arrays)
     files.write_atomically(folder / WEIGHTS, content.getvalue())
-    text = json.dumps({"format": FORMAT, **run.description}, indent=2)
+
+
+def write_description(run: Run, folder: Path, written: Written) -> None:
+    text = json.dumps({"format": FORMAT, **run.description, "written": written}, indent=2)
     files.write_atomically(folder / DESCRIPTION, f"{text}\n".encode())
 
 
@@ -62,6 +68,10 @@ def read_description(folder: Path) -> dict[str, Any]:
         for name, kind in FIELDS.items():
             if not isinstance(description[name], kind):
                 raise TypeError(f"{name} has the wrong type")
+        if not all(isinstance(each, str) for each in description.get("wrappers", [])):
+            raise TypeError("wrappers has the wrong type")
+        if not all(isinstance(each, dict) for each in description.get("written", {}).values()):
+            raise TypeError("written has the wrong type")
     except OSError as error:
         raise InputError(
             f"{folder} is not a trained agent's folder: {DESCRIPTION}: {error.strerror}."
@@ -75,6 +85,8 @@ def read(folder: Path, observed: spaces.Space[Any], controlled: spaces.Space[Any
     """The run in a folder, if it was trained for these spaces."""
     description = read_description(folder)
     path = folder / WEIGHTS
+    if not path.exists():
+        raise InputError(f"{folder} has no {WEIGHTS}. If its run stopped early, start it afresh.")
     for name, space in (("observation_space", observed), ("action_space", controlled)):
         if description[name] != describe(space):
             raise InputError(

@@ -13,9 +13,10 @@ from ...core.evaluation.evaluate import check_fit
 from ...core.numerics.noise import derive
 from ...core.types import Array, Controls, Mask
 from ..base import WithOpener
-from .copies import Scorecard, copies_of
+from .copies import copies_of
 from .learner import Learner
 from .run import Job
+from .scorecard import Scorecard
 
 MAX_LESSONS = 2**30  # numbers in all the observations that are kept
 
@@ -80,7 +81,7 @@ class ImitationAgent(Learner):
                 scorecard.add(rewards, starts := terminated | truncated)
             steps += stages * count
             fitter.fit_policy(np.concatenate(inputs), np.concatenate(labels))
-            job.report(fitter.update(steps, scorecard.take_mean()))
+            job.report(fitter.update(steps, scorecard.close_point()))
 
     def _ask(self, observations: Array, starts: Mask, seed: int) -> Controls:
         teacher = self.teacher

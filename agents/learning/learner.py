@@ -1,6 +1,5 @@
 """What every agent that learns shares: `learn`, `save` and `load`."""
 
-import math
 import os
 import time
 from abc import abstractmethod
@@ -17,16 +16,20 @@ import numpy as np
 from ...core import checks
 from ...core.errors import InputError
 from ...core.numerics.noise import derive
+from ...core.problems.layers import time_limit
 from ...core.problems.spaces_only import SpacesOnly, model_behind
 from ...core.problems.tuning import tuning_of
-from . import folder, saving
-from .copies import measure_preprocessor, options_of
+from . import folder
+from .copies import fingerprint, measure_preprocessor, options_of, refuse_running_statistics
 from .preprocessor import describe
 from .run import Job, Run, Update
+from .saving import EXPORTED, Home, digest_of
 from .settings import CHECKS, MAX_STEPS, settle
 from .trained import NetworkAgent, check_features
+from .wrapping import check_wrappers, labels_of, translators
 
 CHECKPOINT_SECONDS = 20
+SHAPE = ("net_arch", "activation", "lstm_hidden_size")
 
 
 class Learner(NetworkAgent):
@@ -56,15 +59,20 @@ class Learner(NetworkAgent):
             "raw": isinstance(self.model, SpacesOnly)
             and env.observation_space == self.tuning.raw_space,
             "masked": False,
+            "wrappers": labels_of(translators(env)),
+            "max_episode_steps": time_limit(env),
         }
         self._run: Run | None = None
-        self._homes: set[Path] = set()
+        self._homes: dict[Path, Home] = {}
 
     @property
     def run(self) -> Run:  # type: ignore[override]
         if self._run is None:
             raise InputError("The agent has learned nothing yet. Call learn() first.")
         return self._run
+
+    def attach(self, env: gym.Env[Any, Any]) -> None:
+        check_wrappers(self.description["wrappers"], env, "The agent")
 
     def learn(
         self,
@@ -80,17 +88,46 @@ class Learner(NetworkAgent):
             progress: Called after each update.
         """
         require_torch()
+        refuse_running_statistics(self.env)
         start = self._run
-        began = time.perf_counter()
-        saved = -math.inf
         goal = start.description["steps"] if start else self.settings["steps"]
         if steps is not None:
             goal = checks.integer("steps", steps, 1, MAX_STEPS) + (start.steps if start else 0)
-        if start and start.steps >= goal:
+        if out is None:
+            self._learn_until(goal, progress)
             return self
-        home = None if out is None else self._claim(out)
+        home = self._home(out)
+        saved = time.perf_counter()
+
+        def after_update(run: Run) -> None:
+            nonlocal saved
+            if not home.has_checkpoint:
+                home.write_checkpoint(run)
+            elif time.perf_counter() > saved + CHECKPOINT_SECONDS:
+                home.write(run)
+                saved = time.perf_counter()
+            if progress:
+                progress(run)
+
+        with home.claimed(self.algo):
+            try:
+                self._learn_until(goal, after_update)
+            finally:
+                if self._run:
+                    home.write(self._run)
+        return self
+
+    def _learn_until(self, goal: int, progress: Callable[[Run], None] | None) -> None:
+        start = self._run
+        if start and start.steps >= goal:
+            return
+        began = time.perf_counter()
         versions = {name: version(name) for name in ("rollahead", "stable-baselines3", "torch")}
-        description = self.description | {"steps": goal, "versions": versions}
+        description = self.description | {
+            "steps": goal,
+            "versions": versions,
+            "fingerprint": fingerprint(self.env),
+        }
         seed = derive("learn", self.seed, start.steps if start else 0) >> 32
         preprocessor = (
             start.preprocessor
@@ -99,37 +136,29 @@ class Learner(NetworkAgent):
         )
 
         def report(update: Update) -> None:
-            nonlocal saved
             run = Run(description, preprocessor, update.policy, update.value, update.training)
             _check_finite(run)
             seconds = time.perf_counter() - began + (start.seconds if start else 0)
-            curve = self._run.curve if self._run else run.curve
-            point = update.steps, seconds, update.mean_cost
-            self._run = replace(run, curve=np.vstack([curve, point]))
-            if home and time.perf_counter() > saved + CHECKPOINT_SECONDS:
-                folder.write(self._run, home)
-                saved = time.perf_counter()
+            earlier = self._run.curve if self._run else run.curve
+            curve = np.vstack([earlier, (update.steps, seconds, np.nan)])
+            curve[-len(update.mean_costs) :, 2] = update.mean_costs
+            self._run = replace(run, curve=curve)
             if progress:
                 progress(self._run)
 
         from .layers import torch_session
 
-        try:
-            with torch_session(seed):
-                self._train(Job(preprocessor, start, goal, seed, report))
-        finally:
-            if home and self._run:
-                self.save(home)
-        return self
+        with torch_session(seed):
+            self._train(Job(preprocessor, start, goal, seed, report))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new or empty folder, or one that this agent has written or came from."""
         run = self.run
-        home = self._claim(path)
-        saving.save(run, home)
-        if self.algo in saving.EXPORTED:
+        home = self._home(path)
+        if self.algo in EXPORTED:
             require_torch()
-            saving.save_export(run, home)
+        with home.claimed(self.algo):
+            home.write(run)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: gym.Env[Any, Any], **more: Any) -> Self:
@@ -137,9 +166,14 @@ class Learner(NetworkAgent):
         home = folder.as_folder(path)
         saved = folder.read_description(home)
         checks.known_options(f"{home}: saved", saved["settings"], CHECKS)
+        check_wrappers(saved.get("wrappers"), env, home)
         agent = cls.named(env, saved["algo"], seed=saved["seed"], **saved["settings"] | more)
+        for name in SHAPE:
+            if name in more and agent.settings[name] != saved["settings"][name]:
+                raise InputError(f"The network in {home} is trained, so its {name} cannot change.")
+        checkpoint = digest_of(home / folder.WEIGHTS)  # first, in case another run is saving there
         agent._run = folder.read(home, env.observation_space, env.action_space)
-        agent._homes = {home.resolve()}
+        agent._homes = {home.resolve(): Home(home.resolve(), checkpoint)}
         check_features(agent._run, getattr(env.unwrapped, "model", agent.model), home)
         return agent
 
@@ -148,11 +182,9 @@ class Learner(NetworkAgent):
         checks.choice(f"algorithm for {cls.__name__}:", algo, cls.algorithms)
         return cls(env, **options)
 
-    def _claim(self, path: str | os.PathLike[str]) -> Path:
-        home = folder.as_folder(path).resolve()
-        saving.prepare(home, ours=home in self._homes)
-        self._homes.add(home)
-        return home
+    def _home(self, path: str | os.PathLike[str]) -> Home:
+        resolved = folder.as_folder(path).resolve()
+        return self._homes.setdefault(resolved, Home(resolved))
 
     @abstractmethod
     def _train(self, job: Job) -> None: ...

@@ -75,7 +75,7 @@ class PolicyIterationAgent(Learner):
             steps += len(states)
             trial = self._play(policy, model.initial(rng, 4 * self.settings["n_envs"]), rng)
             mean_cost = sum(stage.costs.sum() for stage in trial) / len(trial[0].states)
-            job.report(fitter.update(steps, mean_cost))
+            job.report(fitter.update(steps, np.array([mean_cost])))
 
     def _evaluate(
         self, policy: Policy, value: Value | None, size: int, rng: np.random.Generator

@@ -27,6 +27,11 @@ class Run:
     """For each update: the steps and seconds so far, and the mean cost of episodes, or NaN."""
 
     @property
+    def points(self) -> Floats:
+        """The rows of the curve that have a cost."""
+        return self.curve[np.isfinite(self.curve[:, 2])]
+
+    @property
     def steps(self) -> int:
         return int(self.curve[-1, 0]) if len(self.curve) else 0
 
@@ -44,7 +49,8 @@ class Update(NamedTuple):
     """What a trainer reports each time that it has improved the networks."""
 
     steps: int
-    mean_cost: float
+    mean_costs: Floats
+    """For the latest updates, this one last. Episodes may outlast the update that began them."""
     policy: Network
     value: Network | None
     training: Mapping[str, Array]

@@ -1,7 +1,6 @@
 """Playing with what was learned: as an agent, or as rollout's base policy or terminal value."""
 
 import os
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,9 @@ from ...core.problems.tuning import tuning_of
 from ...core.types import Array, Controls, Floats, Mask, States, Value
 from . import folder
 from .functions import NetworkPolicy, NetworkValue
+from .predictors import from_predictor
 from .run import Run
+from .wrapping import check_wrappers
 
 
 class NetworkAgent(PolicyAgent):
@@ -109,7 +110,9 @@ class TrainedAgent(NetworkAgent):
             raise InputError("trained needs the folder of a training run: trained:path=DIR.")
         home = folder.as_folder(path)
         raw = tuning_of(model).raw_space
-        if folder.read_description(home)["raw"] and raw is not None:
+        description = folder.read_description(home)
+        check_wrappers(description.get("wrappers"), model, home)
+        if description["raw"] and raw is not None:
             self.model = SpacesOnly(raw, model.control_space)
         self.run = folder.read(home, self.model.observation_space, model.control_space)
         check_features(self.run, model, home)
@@ -125,30 +128,11 @@ def check_features(run: Run, model: Model, home: object) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Predicting:
-    """Anything with Stable-Baselines3's `predict`, as a batch policy."""
-
-    model: Model
-    predictor: Any
-    batched = True
-
-    def __call__(self, states: States) -> Controls:
-        actions, memory = self.predictor.predict(self.model.observe(states), deterministic=True)
-        if memory is not None:
-            raise InputError("A base policy cannot have a memory, and this one returns a state.")
-        return np.asarray(actions).reshape(len(states), *self.model.control_set.shape)
-
-
 def as_policy(model: Model, source: Any) -> Policy:
     """A base policy from a run's folder, or from any object with `predict`."""
     if isinstance(source, str | os.PathLike):
         return TrainedAgent(model, source).as_policy()
-    for name, ours in (("observation", model.observation_space), ("action", model.control_space)):
-        theirs = getattr(source, f"{name}_space", ours)
-        if theirs.shape != ours.shape or getattr(theirs, "n", 0) != getattr(ours, "n", 0):
-            raise InputError(f"The base policy's {name}s are {theirs}, and the problem's {ours}.")
-    return model.policy(Predicting(model, source))
+    return from_predictor(model, source)
 
 
 def as_value(model: Model, source: str | os.PathLike[str]) -> Value:

@@ -41,7 +41,7 @@ def test_rollout_improves_on_what_was_learned(half_trained):
 def test_the_learned_value_is_a_cost_in_the_problems_units(half_trained):
     agent = rollahead.make_agent("trained", make("Parking"), path=half_trained)
     starts, chances = agent.model.starts()
-    assert agent.cost_to_go(starts) @ chances == pytest.approx(agent.run.curve[-1, 2], abs=2)
+    assert agent.cost_to_go(starts) @ chances == pytest.approx(agent.run.points[-1, 2], abs=2)
 
 
 def test_any_object_with_predict_can_be_the_base(half_trained):

@@ -4,10 +4,11 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import make
+from helpers import exact_cost, make
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,7 +41,7 @@ def test_the_folder_holds_what_the_manual_says(folder):
     assert {path.name for path in folder.iterdir()} == FILES
     assert json.loads((folder / "agent.json").read_text())["format"] == 1
     curve = np.genfromtxt(folder / "curve.csv", delimiter=",", names=True)
-    assert curve["steps"].tolist() == [128, 256, 384, 512]
+    assert curve["steps"].tolist() == [128, 256, 384]  # episodes of the last update still run
 
 
 def test_playing_imports_no_torch_and_needs_no_zip(folder):
@@ -72,7 +73,12 @@ def test_an_existing_run_is_not_overwritten(folder):
 
 @pytest.mark.parametrize(
     ("spec", "options", "cause"),
-    [("a2c", {}, "algo"), ("ppo:gamma=0.5", {}, "gamma"), ("ppo", {"penalty": 9}, "env_options")],
+    [
+        ("ppo", {"max_episode_steps": 9}, "max_episode_steps"),
+        ("a2c", {}, "algo"),
+        ("ppo:gamma=0.5", {}, "gamma"),
+        ("ppo", {"penalty": 9}, "env_options"),
+    ],
 )
 def test_resuming_something_else_is_refused(folder, spec, options, cause):
     with pytest.raises(rollahead.InputError, match=cause):
@@ -157,3 +163,20 @@ def test_saving_a_copy_during_a_run_does_not_lose_the_run(tmp_path):
     agent = rollahead.PolicyGradientAgent(make("Parking"), **TINY)
     agent.learn(256, out=tmp_path / "run", progress=lambda run: agent.save(tmp_path / "copy"))
     assert trained(tmp_path / "run").run.steps == trained(tmp_path / "copy").run.steps == 256
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes folders with a colon in their names")
+@pytest.mark.parametrize("name", ["C:/runs/x", "runs:best", "12:30", "~/x"])
+def test_a_base_that_looks_like_a_function_may_be_a_folder(original, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    shutil.copytree(original, Path(name).expanduser())
+    spec = "rollout:base={0},terminal={0},horizon=1"
+    costs = [exact_cost(make("Parking"), spec.format(each)) for each in (name, original)]
+    assert costs[0] == costs[1]
+
+
+@pytest.mark.parametrize("name", ["C:/runs/x", r"C:\runs\x", "runs/rollout"])
+def test_a_path_that_does_not_exist_is_called_one(name):
+    with pytest.raises(rollahead.InputError, match="not a trained agent's folder"):
+        rollahead.make_agent(f"rollout:base={name}", make("Parking"))
