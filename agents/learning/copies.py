@@ -32,7 +32,7 @@ from .preprocessor import Preprocessor, flatten
 
 Copies = VectorEnv[Any, Any, Any]
 PLAIN_WRAPPERS = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
-RULES = ("reset", "step", "info", "action_masks")
+RULES = ("reset", "step", "_advance", "info", "action_masks")
 FINGERPRINT_STEPS = 100
 MAX_COPIES = 1_000_000
 MAX_INPUTS = 100_000

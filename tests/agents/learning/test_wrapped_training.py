@@ -137,6 +137,16 @@ def test_a_folder_plays_only_under_the_wrappers_of_its_training(tmp_path):
         rollahead.PolicyGradientAgent.load(tmp_path / "bare", rescaled())
 
 
+def test_an_agent_that_was_trained_on_our_wrapped_problem_is_loaded_on_it(tmp_path):
+    env = wrappers.RescaleAction(make("CruiseControl", horizon=8), np.float32(0), np.float32(1))
+    agent = rollahead.PolicyGradientAgent(env, **TINY).learn(32, out=tmp_path)
+    loaded = rollahead.PolicyGradientAgent.load(tmp_path, env)
+    costs = [rollahead.evaluate(env, each, 2).mean_cost for each in (agent, loaded)]
+    assert costs[0] == costs[1]
+    with pytest.raises(rollahead.InputError, match="trained under RescaleAction"):
+        rollahead.make_agent("trained", env.unwrapped, path=tmp_path)
+
+
 def test_a_wrapper_that_only_shapes_rewards_need_not_be_there_later(tmp_path):
     class Shaped(gym.Wrapper):
         def step(self, action):
