@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from ..core.agent import Agent, Decision, PolicyAgent
-from ..core.model import Model
+from ..core.model import Model, as_observations
 from ..core.policy import Policy
 from ..core.types import Array, Controls, States
 
@@ -78,6 +78,7 @@ class WithOpener(Agent):
         return getattr(self.agent, name)
 
     def attach(self, env: gym.Env[Any, Any]) -> None:
+        super().attach(env)
         self.agent.attach(env)
 
     def reset(self, seed: int | None = None) -> None:
@@ -85,6 +86,7 @@ class WithOpener(Agent):
         self.agent.reset(seed)
 
     def decide(self, observation: Any) -> Decision:
+        self.notice_start(as_observations(self.model.observation_space, [observation])[0])
         self._stage += 1
         if self._stage > 1:
             return self.agent.decide(observation)

@@ -20,6 +20,7 @@ from ..core.errors import InputError, OverBudgetError
 from ..core.model import Model, require_model
 from ..core.numerics.costs import Costs, least_of, violating_nothing
 from ..core.numerics.expectations import PolicyCost, exact_q_factors
+from ..core.numerics.markov_chain import endless_cost
 from ..core.numerics.simulator import Simulator
 from ..core.numerics.state_index import StateIndex
 from ..core.policy import Policy, Reads
@@ -140,6 +141,12 @@ class BaseCost:
     def expected(self, states: States) -> Costs:
         """J̃ itself, where expectations are exact."""
         return _least([cost(states) for cost in self.exact_costs])
+
+    def refuse_if_endless(self, state: States) -> None:
+        """Exact costs that are infinite for want of an end cannot tell controls apart."""
+        endless = all(each(state).cost[0] == np.inf for each in self.exact_costs)
+        if endless and not any(each.met_infinite_cost for each in self.exact_costs):
+            raise endless_cost("Whatever the first control, the base policy")
 
     def sample(self, states: States, streams: Streams) -> Costs:
         """One simulation of J̃ from each state."""

@@ -10,11 +10,11 @@ class Counting(rollahead.ModelWrapper):
 
     stages = 0
 
-    def compiled_simulation(self, policy):
-        def counted(*arguments):
-            costs, unfinished = self.original.compiled_simulation(policy)(*arguments)
-            self.stages += costs.sum()
-            return costs, unfinished
+    def simulation_loop(self, policy):
+        def counted(simulations):
+            played = self.original.simulation_loop(policy)(simulations)
+            self.stages += played.costs.sum()
+            return played
 
         return counted
 

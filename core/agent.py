@@ -23,6 +23,7 @@ from .model import Model, as_observations, require_model
 from .numerics.costs import shown
 from .numerics.noise import derive
 from .policy import Policy, Reads, batched
+from .problems.members import check_batch_members
 from .types import Array, Controls, Floats, Ints, States
 
 DRAWS = 4  # of a random agent's seed, among the simulations that ask it at once
@@ -82,6 +83,19 @@ class Plan(Decision):
     """Whether the plan keeps every constraint."""
 
 
+class Opening:
+    """An environment's first observation, until its first step. Agents may know that much."""
+
+    def __init__(self) -> None:
+        self.observations: tuple[Any, ...] = ()
+
+    def shows(self, observation: Any) -> bool:
+        for first in self.observations:
+            is_array = isinstance(first, np.ndarray)
+            return first is observation or (is_array and np.array_equal(first, observation))
+        return False
+
+
 class Agent(ABC):
     """Chooses actions from observations, with random numbers of its own. Subclasses write `decide`.
 
@@ -94,9 +108,11 @@ class Agent(ABC):
     """Whether it reads the hidden truth. Such an agent is a yardstick, not a competitor."""
     opener: Array | None = None
     """A fixed first control, if it has one."""
+    _opening: Opening | None = None
 
     def __init__(self, model: Model, seed: int = 0) -> None:
         require_model(model, "An agent")
+        check_batch_members(model)
         self.model = model
         self.privileged = self.privileged or model.privileged
         self.seed = checks.integer("seed", seed, 0)
@@ -109,14 +125,22 @@ class Agent(ABC):
         """Whether a decision may depend on the earlier observations of its episode."""
         return True
 
-    def attach(self, env: gym.Env[Any, Any]) -> None:  # noqa: B027
+    def attach(self, env: gym.Env[Any, Any]) -> None:
         """Told which environment it will play. Only a privileged agent may keep it."""
+        self._opening = getattr(env.unwrapped, "opening", None)
 
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode. With a seed, its decisions do not depend on earlier episodes."""
         self._episode = self._episode + 1 if seed is None else checks.integer("seed", seed, 0)
         self._stage = 0
         self.observer = self.model.observer()
+
+    def notice_start(self, observation: Any) -> None:
+        """Reset if an observation begins an episode, and the caller has not said so."""
+        if self._stage:
+            shown = self._opening is not None and self._opening.shows(observation)
+            if shown or self.model.is_start(observation):
+                self.reset()
 
     @abstractmethod
     def decide(self, observation: Any) -> Decision:
@@ -137,7 +161,8 @@ class Agent(ABC):
         """
         if len(self._twins) != len(observations):
             self._twins = []
-            shared = {id(self.model): self.model}
+            shared: dict[int, Any] = {id(self.model): self.model}
+            shared[id(self._opening)] = None  # each twin is told of its own starts
             self._twins = [copy.deepcopy(self, dict(shared)) for _ in observations]
             episode_start = np.ones(len(observations), bool)
         seed = self.next_seed()
@@ -152,16 +177,25 @@ class Agent(ABC):
         state: Any = None,
         episode_start: Array | None = None,
         deterministic: bool = True,
+        action_masks: Array | None = None,
     ) -> tuple[Array, Any]:
-        """Stable-Baselines3's interface, for one observation or a batch."""
+        """The interface of Stable-Baselines3 and sb3-contrib, for one observation or a batch.
+
+        An agent knows the legal actions from its model. If it chooses one that `action_masks` rules
+        out, the model is not that of the environment, and this raises `InputError`.
+        """
         space = self.model.observation_space
         if space.shape is None or np.ndim(observation) <= len(space.shape):
             if episode_start is not None and np.any(episode_start):
                 self.reset()
-            return np.asarray(self.act(observation)), state
-        observations = as_observations(space, observation)
-        starts = self._stage == 0 if episode_start is None else episode_start
-        return self.act_batch(observations, np.broadcast_to(starts, len(observations))), state
+            actions = np.asarray(self.act(observation))
+        else:
+            observations = as_observations(space, observation)
+            starts = self._stage == 0 if episode_start is None else episode_start
+            actions = self.act_batch(observations, np.broadcast_to(starts, len(observations)))
+        if action_masks is not None:
+            self.model.control_set.listed().require_allowed(actions, action_masks)
+        return actions, state
 
     def exact(self) -> Self:
         """This agent as exact evaluation runs it. Raises `InputError` if it cannot."""
@@ -174,6 +208,8 @@ class Agent(ABC):
     def perceive(self, observation: Any) -> States:
         """The state behind an observation, or the best estimate of it, as a batch of one."""
         observations = as_observations(self.model.observation_space, [observation])
+        if self.has_memory:
+            self.notice_start(observations[0])
         if self.observer is None:
             return self.model.state_of(observations)
         return self.observer.see(observations[0])

@@ -117,7 +117,7 @@ class FiniteControls(ControlSet):
         return (controls >= self._bounds[0]) & (controls <= self._bounds[1])
 
     def action(self, control: Any) -> Any:
-        return np.array(control) if self.joint else int(control)
+        return np.array(control, self.space.dtype) if self.joint else int(control)
 
     def from_policy(self, controls: Array) -> Controls:
         valid = self.contains(controls)
@@ -174,6 +174,18 @@ class FiniteControls(ControlSet):
                 "not ended. End it in step, with a cost for the dead end."
             )
         return legal
+
+    def require_allowed(self, actions: Array, masks: Any) -> None:
+        """`masks` has a flat row for each action, as sb3-contrib's have."""
+        places = (actions - self.start).reshape(-1, self.sizes.size)
+        places = places + (self.sizes.cumsum() - self.sizes.ravel())
+        if np.size(masks) != len(places) * self.sizes.sum():
+            raise InputError(f"action_masks must have {self.sizes.sum()} entries for each action.")
+        if not np.take_along_axis(np.reshape(masks, (len(places), -1)), places, axis=1).all():
+            raise InputError(
+                f"action_masks rules out the action {actions}, which the agent's model allows. "
+                "Make the agent from the environment that gives those masks."
+            )
 
     def first_legal(self, legal: Mask) -> Controls:
         return legal.argmax(axis=-1) + self.start

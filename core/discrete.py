@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .errors import InputError
-from .model import FiniteModel, Outcomes
+from .model import FiniteModel, Outcomes, as_observations
 from .numerics.costs import Costs, least_of
 from .policy import Policy, Reads
+from .problems.parameters import Watch
 from .types import Array, Controls, Disturbances, Floats, Mask, States
 
 Plans: TypeAlias = Array
@@ -48,6 +49,10 @@ class DiscreteProblem(FiniteModel):
     ) -> tuple[States, Floats, Mask]:
         return self.play(states, controls[:, None])
 
+    def is_start(self, observation: Any) -> bool:
+        state = self.state_of(as_observations(self.observation_space, [observation]))[0]
+        return not len(self.history(state)[1])
+
     def stage_violation(self, states: States, after: States) -> Floats:
         """The rise, so that a trajectory's violation is that of its last state."""
         return np.maximum(self.violation(after) - self.violation(states), 0)
@@ -72,15 +77,20 @@ class Heuristic(Policy):
     def __init__(self, model: DiscreteProblem) -> None:
         self.model = model
         self._from_start: dict[Hashable, Controls] = {}
+        self._watch: Watch | None = None  # a subclass may not have its attributes yet
 
     @abstractmethod
     def complete(self, states: States) -> Plans:
         """The controls that remain from each state, padded with -1."""
 
     def controls(self, states: States, noise: Floats) -> Controls:
+        self._watch = self._watch or Watch(self.model, self)
+        if self._watch.changed():
+            self._from_start.clear()
         controls = np.array([self._on_own_path(state) for state in states], np.int64)
         if len(astray := np.flatnonzero(controls < 0)):
             controls[astray] = self.complete(states[astray])[:, 0].clip(0)
+        self._watch.excuse()
         return controls
 
     def check_complete(self, done: Mask) -> None:

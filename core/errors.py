@@ -16,6 +16,13 @@ class InfeasibleError(InputError):
     """No plan or solution that keeps every constraint was found."""
 
 
+class UnknownOptionError(InputError, TypeError):
+    """Also Python's own error for a keyword, in its words, since libraries probe for that."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message.partition(" was raised from the environment creator")[0])
+
+
 class OverBudgetError(TooLargeError):
     """Exact expectations that `auto` chose have turned out to be out of reach."""
 

@@ -34,10 +34,38 @@ CHUNK_ROWS = 2**16
 CHUNK_BYTES = 2**24
 
 CompiledSimulation: TypeAlias = Callable[[States, Controls, Streams, int], tuple[Floats, int]]
-"""Applies each control and then follows a policy, on each stream, for at most so many stages.
 
-Returns the costs, (batch, streams), and how many simulations had not ended. They must equal those
-of stepping the model on the numbers that `noise.draw` gives. Several threads may call it at once.
+
+class Simulations(NamedTuple):
+    """What a model's own loop is asked to play: each state, on each of its streams."""
+
+    states: States
+    controls: Controls | None
+    """Those of the first stage. None if the policy chooses them too."""
+    streams: Streams
+    """(1, streams) if the states share them, or (batch, 1) if each has its own."""
+    stages: range
+    weight: float
+    """Of the first stage's cost. Each later one's is less by the discount."""
+    keeps_ends: bool
+    """Whether the caller needs the states of the simulations that have not ended."""
+    threads: int
+
+
+class Played(NamedTuple):
+    """What simulations cost, as (batch, streams), and which have not ended."""
+
+    costs: Floats
+    violations: Floats | None = None
+    rows: Ints = np.empty(0, np.int64)
+    """The places in `costs.ravel()` of those that have not ended, if they were asked for."""
+    ends: States = np.empty(0)
+
+
+SimulationLoop: TypeAlias = Callable[[Simulations], Played | None]
+"""Follows one policy. The costs must be those of stepping the model on what `noise.draw` gives.
+
+It may decline, by returning None.
 """
 
 
@@ -122,6 +150,10 @@ class Model(ABC):
         """The simulator's whole loop as one kernel, if the model has one for this policy."""
         return None
 
+    def simulation_loop(self, policy: Policy) -> SimulationLoop | None:
+        """The simulator's whole loop in a faster form, if the model has one for this policy."""
+        return None
+
     def control_scale(self) -> Floats:
         """How far a search over a continuous control should reach at first, along each axis."""
         assert isinstance(self.control_set, ContinuousControls)
@@ -142,6 +174,18 @@ class Model(ABC):
         """Where observations are too noisy for `state_of`: an estimator for one episode."""
         return None
 
+    def is_start(self, observation: Any) -> bool:
+        """Whether an observation occurs only at the start of an episode, as a full clock does."""
+        return False
+
+    def features(self, states: States) -> Floats:
+        """Numbers for a network, (batch, features), where the observations are not."""
+        raise InputError(f"{type(self).__name__} has no features.")
+
+    def render(self, state: Any) -> str | Array:
+        """One state, as text or as an RGB array."""
+        return str(state)
+
     def parse_control(self, control: object) -> Array:
         """One control, from a member of the control space or from what a person would type."""
         return self.control_set.parse(control)
@@ -158,6 +202,11 @@ class Model(ABC):
         A model whose users write for one state at a time applies `convert` to each result.
         """
         return function
+
+    def function_policy(self, function: Callable[..., Any]) -> Policy:
+        """A user's function as a policy."""
+        on_batches = self.on_batches(function, self.control_set.encode)
+        return FunctionPolicy(on_batches, self.control_set, getattr(function, "best", None))
 
     # What planners ask.
 
@@ -194,10 +243,7 @@ class Model(ABC):
             if str(given).lower() == "random" and given not in self.policies:
                 return RandomPolicy(self.control_set, self.legal)
             return self.policy(self.policies[checks.choice("base policy", given, self.policies)])
-        if isinstance(given, Policy):
-            return given
-        function = self.on_batches(given, self.control_set.encode)
-        return FunctionPolicy(function, self.control_set, getattr(given, "best", None))
+        return given if isinstance(given, Policy) else self.function_policy(given)
 
     @final
     def value(self, given: str | Callable[..., Any]) -> Value:

@@ -47,6 +47,7 @@ class Pid(Agent):
 
     def decide(self, observation: Any) -> Decision:
         seen = as_observations(self.model.observation_space, [observation])[0]
+        self.notice_start(seen)
         x, target, a, b = (each.item() for each in self.plant.typical(seen))
         if self._stage == 0:
             self.integral = (1 - a) * target / b

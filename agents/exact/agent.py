@@ -5,7 +5,9 @@ import numpy as np
 from ...core import checks
 from ...core.agent import Decision, PolicyAgent
 from ...core.model import Model
+from ...core.numerics.markov_chain import endless_cost
 from ...core.policy import Reads, batched
+from ...core.problems.parameters import Watch
 from ...core.types import Controls, Floats, States
 from .backward import backward_dp
 from .iteration import optimistic_policy_iteration, policy_iteration, value_iteration
@@ -25,7 +27,8 @@ TRIAL_ROUNDS = 32  # of tabulation when the agent is made: enough to see that a 
 class Optimal(PolicyAgent):
     """Plays optimally, by exact dynamic programming over every reachable state.
 
-    The problem is solved at the first decision, and again if a state outside the table turns up.
+    The problem is solved at the first decision, and again if it is changed or a state outside the
+    table turns up.
 
     Args:
         model: A problem that lists its outcomes.
@@ -53,18 +56,21 @@ class Optimal(PolicyAgent):
         self.tolerance = (
             None if tolerance is None else checks.number("tolerance", tolerance, 1e-300)
         )
-        self._tabulator = Tabulator(model, max_states, max_transitions, Reads.STATISTIC)
-        self._tabulator.include(first_states(self._tabulator.model))
-        self._tabulator.advance(TRIAL_ROUNDS)
+        self._limits = max_states, max_transitions
+        self._watch = Watch(model)
         self._solved: tuple[Table, Solution] | None = None
+        self._begin()
 
     def solution(self, states: States | None = None) -> Solution:
         """The solution over all that can be reached from the model's starts and these states."""
+        if self._watch.changed():
+            self._begin()
         if states is not None:
             self._tabulator.include(states)
         table = self._tabulator.table()
         if self._solved is None or self._solved[0] is not table:
             self._solved = table, solve(table, self.method, self.tolerance)
+            self._watch.excuse()
         return self._solved[1]
 
     @batched
@@ -73,10 +79,10 @@ class Optimal(PolicyAgent):
         return self.solution(states).cost_to_go(states)
 
     def choose(self, states: States, seed: int) -> Controls:
-        return self.solution(states).policy(states)
+        return self._to_play(states).policy(states)
 
     def explain(self, state: States, seed: int) -> Decision:
-        solution = self.solution(state)
+        solution = self._to_play(state)
         q_factors = solution.q_factors(state)[0]
         possible = np.isfinite(q_factors)
         notes = [] if possible.any() else ["every policy has an infinite cost from here"]
@@ -93,6 +99,20 @@ class Optimal(PolicyAgent):
             notes=tuple(notes),
             violations=np.full(count, violation),
         )
+
+    def _begin(self) -> None:
+        self._tabulator = Tabulator(self.model, *self._limits, Reads.STATISTIC)
+        self._tabulator.include(first_states(self._tabulator.model))
+        self._tabulator.advance(TRIAL_ROUNDS)
+        self._solved = None
+        self._watch.excuse()
+
+    def _to_play(self, states: States) -> Solution:
+        """Where every policy pays for ever, all of them would be "optimal"."""
+        solution = self.solution(states)
+        if solution.endless is not None and solution.endless[solution.table.numbers(states)].any():
+            raise endless_cost("Every policy")
+        return solution
 
 
 def solve(table: Table, method: str = "auto", tolerance: float | None = None) -> Solution:

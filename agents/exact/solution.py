@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.policy import batched
-from ...core.types import Controls, Floats, Ints, States
+from ...core.types import Controls, Floats, Ints, Mask, States
 from .table import Table
 
 
@@ -57,6 +57,12 @@ class Solution:
         q = np.full((len(numbers), len(table.controls)), np.inf)
         q[batch, table.choices[rows]] = self._all_q_factors[rows]
         return q
+
+    @cached_property
+    def endless(self) -> Mask | None:
+        """The states whose cost is infinite only for want of an end; None if there are none."""
+        infinite = self.values == np.inf
+        return infinite & self.table.can_stay_finite() if infinite.any() else None
 
     @cached_property
     def _all_q_factors(self) -> Floats:

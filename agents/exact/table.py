@@ -139,6 +139,11 @@ class Table:
         """The table in which all other rows cost infinity."""
         return replace(self, costs=np.where(rows, self.costs, np.inf), violations=np.empty(0))
 
+    def can_stay_finite(self) -> Mask:
+        """The states from which some policy never meets a row that costs infinity."""
+        bounds, targets, _ = self.transitions
+        return kernels.keep_closed(self.firsts, bounds, targets, self.costs < np.inf)
+
     def least_rows(self, q_factors: Floats) -> Mask:
         """The rows whose Q-factor, which must not be negative, ties with their state's least."""
         return q_factors <= q_factors[self.best_rows(q_factors)][self.owners] * (1 + TIE)

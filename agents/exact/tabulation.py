@@ -14,7 +14,6 @@ from ...core.numerics.simulator import following, simulate
 from ...core.numerics.state_index import StateIndex, as_batch, capacity
 from ...core.policy import RandomPolicy, Reads
 from ...core.types import Ints, Mask, States
-from . import kernels
 from .table import Block, Table
 
 MAX_STATES = 5_000_000
@@ -128,7 +127,7 @@ class Tabulator:
             self._blocks = [Block.join(self._blocks)]
             self._table = Table.of(self.model, self.state_index, self.controls, self._blocks[0])
             self._safe = (
-                _can_stay_finite(self._table) if self._cut and not self._violating else None
+                self._table.can_stay_finite() if self._cut and not self._violating else None
             )
         if self._safe is not None and not all(self._safe[each].all() for each in self._starts):
             self._violating = True
@@ -231,12 +230,6 @@ def without_violations(step: Transitions) -> Transitions:
     return Transitions(
         costs, step.violations, step.rows[kept], step.weights[kept], step.states[kept]
     )
-
-
-def _can_stay_finite(table: Table) -> Mask:
-    """The states from which some policy never meets a row that costs infinity."""
-    bounds, targets, _ = table.transitions
-    return kernels.keep_closed(table.firsts, bounds, targets, table.costs < np.inf)
 
 
 def _too_large(limit: str) -> TooLargeError:

@@ -19,6 +19,7 @@ from ...core.discrete import DiscreteProblem, Superheuristic
 from ...core.errors import InputError
 from ...core.model import chunk_rows
 from ...core.policy import Policy, Reads
+from ...core.problems.parameters import Watch
 from ...core.types import Controls, States
 from .trajectory import Completer, Selection, Trajectory
 
@@ -91,6 +92,7 @@ class DeterministicRollout(PolicyAgent):
         self.reads = max(Reads.KEY, *(base.reads for base in bases))
         self._tentative: dict[Hashable, Trajectory] = {}
         """By the state that the last decision leads to. In any other, the heuristic starts anew."""
+        self._watch = Watch(self.model)
 
     @property
     def has_memory(self) -> bool:
@@ -162,6 +164,8 @@ class DeterministicRollout(PolicyAgent):
 
     def _recall(self, state: States) -> tuple[Trajectory | None, Controls | None]:
         """The tentative trajectory if one was kept, and the legal control if there is only one."""
+        if self.fortified and self._watch.changed():
+            self._tentative = {}
         kept = self._tentative.get(self.model.key(state)[0]) if self._tentative else None
         return kept, self.model.control_set.listed().only_control(self.model.legal(state))
 
@@ -173,6 +177,7 @@ class DeterministicRollout(PolicyAgent):
         if not (self.fortified and len(best.controls) > 1 and best.cost < np.inf):
             return {}
         after, rest = self.completer.advance(state, best)
+        self._watch.excuse()
         return {self.model.key(after)[0]: rest}
 
     def _reason(self, state: States, seed: int) -> Decision:

@@ -15,7 +15,7 @@ from ...core.controls import Candidates
 from ...core.discrete import DiscreteProblem, Expert, Heuristic
 from ...core.errors import InputError
 from ...core.model import Model
-from ...core.numerics.simulator import default_threads
+from ...core.numerics.threads import default_threads
 from ...core.policy import Policy
 from ...core.types import Value
 from ..base import WithOpener

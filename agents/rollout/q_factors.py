@@ -279,7 +279,7 @@ class Estimator:
     sampling: type[Sampled] = Sampled
     lists_first_stage: bool = False
     """Whether `nominal` goes through the first stage's outcomes, or else samples them."""
-    _exact: dict[PolicyCost, Exact] = field(default_factory=dict)
+    _exact: dict[PolicyCost, tuple[int, Exact]] = field(default_factory=dict)
 
     def __call__(self, base_cost: BaseCost, seed: int) -> QFactors:
         members: list[QFactors]
@@ -308,9 +308,11 @@ class Estimator:
         return twin
 
     def _summing(self, cost: PolicyCost) -> Exact:
-        if cost not in self._exact:
-            self._exact[cost] = Exact(cost.model, cost.policy, cost, cost.key)
-        return self._exact[cost]
+        """The same object as last time, with what it keeps, unless the problem has changed."""
+        revision = cost.revision()
+        if cost not in self._exact or self._exact[cost][0] != revision:
+            self._exact[cost] = revision, Exact(cost.model, cost.policy, cost, cost.key)
+        return self._exact[cost][1]
 
     def _simulating(self, simulator: Simulator, seed: int) -> QFactors:
         if self.method == "nominal":

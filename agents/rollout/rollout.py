@@ -81,7 +81,10 @@ class RolloutAgent(LookaheadAgent):
 
     def search(self, state: States, seed: int) -> Iterator[Decision]:
         for agent in (*self.warm_ups, self):
-            yield agent.look_ahead(state, seed).decision(self.model.control_set)
+            choice = agent.look_ahead(state, seed)
+            if self.estimator.method == "exact" and choice.value.cost[0] == np.inf:
+                self.base_cost.refuse_if_endless(state)
+            yield choice.decision(self.model.control_set)
 
     def choose_freely(self, states: States, seed: int) -> Controls:
         """Without a clock, many states are decided side by side."""

@@ -8,6 +8,7 @@ from ..agent import check_time
 from ..errors import InputError, OverBudgetError, TooLargeError
 from ..model import Model, chunks
 from ..policy import NO_NOISE, Policy, Reads
+from ..problems.parameters import Watch
 from ..types import Controls, Floats, Ints, Mask, States
 from .costs import TIE, Costs, CostToGo, add_at, no_costs
 from .markov_chain import Chain, total_costs
@@ -85,8 +86,20 @@ class PolicyCost:
         self.key = model.key_for(max(policy.reads, Reads.KEY) if terminal else policy.reads)
         self._index = StateIndex(self.key)
         self._known = no_costs(0)  # by number, with room to spare
+        self._watch = Watch(model, policy, terminal)
+        self._revision = 0
+        self.met_infinite_cost = False
+        """If not, an infinite J means that the policy never ends."""
+
+    def revision(self) -> int:
+        """It grows when the user changes the problem or the policy, and all costs are forgotten."""
+        if self._watch.changed():
+            self._index.forget(0)
+            self._revision += 1
+        return self._revision
 
     def __call__(self, states: States) -> Costs:
+        self.revision()
         if len(self._index) > capacity(states) // 2:
             self._index.forget(0)
         solved = len(self._index)
@@ -94,6 +107,7 @@ class PolicyCost:
             numbers, fresh = self._number(states, 0)
             if len(fresh):
                 self._solve(self._explore(fresh), solved)
+                self._watch.excuse()
         except BaseException as error:  # a time limit or Ctrl-C must leave no number without value
             self._index.forget(solved)
             if self.budget is not None and isinstance(error, InputError):
@@ -142,6 +156,7 @@ class PolicyCost:
         firsts = np.cumsum([0] + [len(each.costs) for each in found])
         found = [each._replace(rows=each.rows + firsts[i]) for i, each in enumerate(found)]
         costs, violations, rows, weights, targets = map(np.concatenate, zip(*found, strict=True))
+        self.met_infinite_cost |= bool(costs.max() == np.inf)
         old: Mask = targets < solved
         new = np.flatnonzero(~old)
         new = new[np.argsort(rows[new], kind="stable")]

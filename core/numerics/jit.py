@@ -1,6 +1,7 @@
 """The one way that kernels are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numba
@@ -14,7 +15,11 @@ def kernel(function: F) -> F:
 
     The cache notices edits to a kernel's own file only, so kernels that call each other share one.
     """
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # no folder can be written to, so each process compiles for itself
+        return jit(cache=False)
 
 
 def inlined(function: F) -> F:

@@ -73,6 +73,14 @@ def endless_gain() -> InputError:
     )
 
 
+def endless_cost(who: str) -> InputError:
+    return InputError(
+        f"{who} may go on paying for ever, so all controls cost infinity. A step limit round the "
+        "environment is no part of its model. Give the problem a discount below 1, count the "
+        "stages in its state and end it in step, or give rollout a horizon."
+    )
+
+
 def can_end(chain: Chain) -> Mask:
     """The rows that sum to less than 1."""
     return _row_sums(chain.bounds, chain.weights) < CERTAIN

@@ -3,29 +3,24 @@
 `Tally` adds up its costs, Σ αᵏ gₖ, and `Simulator` puts the two together for a base policy.
 """
 
-import functools
 import math
-import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 
 from ..agent import check_time, current_budget, note
 from ..discrete import DiscreteProblem, Heuristic, Plans
-from ..model import NEGLIGIBLE, CompiledSimulation, Model, chunks
+from ..model import NEGLIGIBLE, Model, Played, SimulationLoop, Simulations, chunks
 from ..policy import NO_NOISE, Policy, Reads
 from ..types import Controls, Floats, Ints, Key, Mask, States, Streams, Value
 from . import noise
 from .costs import Costs, CostToGo, add_at, no_costs
 
 OVERTIME = 10  # times `max_stages`, for which a simulation that looks cheap may go on
-THREAD_WORK = 50_000  # simulations times state size, below which a thread costs more than it saves
-GRAIN = 128  # streams are dealt to threads in multiples of this, to keep vector code full
+ONE = np.ones(1)
 
 Controller: TypeAlias = Callable[[int, States, Ints], Controls]
 """Gives the controls at a stage, for the states of those rows of the batch that still run."""
@@ -84,11 +79,12 @@ def following(policy: Policy, streams: Streams) -> Controller:
 class Tally:
     """Adds up the discounted costs of simulations, and keeps those that have not ended."""
 
-    def __init__(self, model: Model, states: States) -> None:
+    def __init__(self, model: Model, states: States, count: int | None = None) -> None:
+        count = len(states) if count is None else count
         self.discount = model.discount
-        self.totals = no_costs(len(states))
+        self.totals = no_costs(count)
         self.weight = np.ones(1)
-        self.rows: Ints = np.arange(len(states))
+        self.rows: Ints = np.arange(count)
         self.states = states
 
     def add(self, stages: Iterator[Stage]) -> "Tally":
@@ -109,6 +105,16 @@ class Tally:
             going = ~stage.done
             self.rows = rows[going]
             self.states = stage.after[going]
+        return self
+
+    def add_played(self, played: Played, stages: int) -> "Tally":
+        """The same, from a model's own loop."""
+        add_at(self.totals.cost, self.rows, ONE, played.costs.ravel())
+        if played.violations is not None:
+            add_at(self.totals.violation, self.rows, ONE, played.violations.ravel())
+        self.weight *= self.discount**stages
+        self.rows = self.rows[played.rows]
+        self.states = played.ends
         return self
 
     def keep(self, which: Mask) -> None:
@@ -153,7 +159,7 @@ class Simulator:
     """The cost of what follows a control.
 
     That is each of `next_policies` for one stage, `base` for `horizon` stages or to the end, and
-    then `terminal`. A model's compiled loop runs on up to `threads` threads.
+    then `terminal`. A model's own loop runs on up to `threads` threads.
     """
 
     model: Model
@@ -182,23 +188,16 @@ class Simulator:
 
     def costs(self, states: States, controls: Controls, streams: Streams) -> Costs:
         """Of each state and first control: the cost on each stream, and the mean violation."""
-        check_time()
-        if self._compiled is not None:
-            threads = self.threads if states.size * len(streams) >= THREAD_WORK else 1
-            run = self._compiled if threads == 1 else partial(_share_out, self._compiled, threads)
-            costs, unfinished = run(states, controls, streams, self._stages)
-            if not unfinished or self.horizon is not None:
-                return Costs(costs, np.zeros(len(states)))
-        count = len(streams)
-        firsts = controls.repeat(count, axis=0)
-        totals = self._play(states.repeat(count, axis=0), firsts, np.tile(streams, len(states)))
-        violations = totals.violation.reshape(-1, count).sum(axis=1) / count
-        return Costs(totals.cost.reshape(-1, count), violations)
+        costs, violations = self._play(states, controls, streams[None])
+        means = np.zeros(len(states)) if violations is None else violations.mean(axis=1)
+        return Costs(costs, means)
 
     def cost_to_go(self, states: States, streams: Streams) -> Costs:
         """One simulation from each state, with no first control: a sample of J̃."""
         if not isinstance(self.base, Heuristic) or self.horizon is not None or self.next_policies:
-            return self._play(states, None, streams)
+            cost, violation = self._play(states, None, streams[:, None])
+            violation = np.zeros(cost.shape) if violation is None else violation
+            return Costs(cost[:, 0], violation[:, 0])
         totals = no_costs(len(states))
         for part in chunks(states):
             check_time()
@@ -209,24 +208,72 @@ class Simulator:
             totals.cost[part], totals.violation[part] = costs
         return totals
 
-    def _play(self, states: States, firsts: Controls | None, streams: Streams) -> Costs:
-        """One simulation for each row: Σ αᵏ gₖ, and the terminal value."""
-        base = following(self.base, streams)
-
-        def controller(stage: int, states: States, rows: Ints) -> Controls:
-            if stage == 0 and firsts is not None:
-                return firsts
-            if stage <= len(self.next_policies):
-                return self.next_policies[stage - 1](states)
-            return base(stage, states, rows)
-
+    def _play(
+        self, states: States, firsts: Controls | None, streams: Streams
+    ) -> tuple[Floats, Floats | None]:
+        """Σ αᵏ gₖ and the terminal value, and the same of the violation: (batch, streams)."""
+        check_time()
         first_stage = 1 if firsts is None else 0  # stage 0 is that of the control being tried
         stages = range(first_stage, self._stages)
-        tally = Tally(self.model, states)
-        tally.add(simulate(self.model, states, streams, controller, stages))
+        played = None if self.next_policies else self._loop(states, firsts, streams, stages, 1.0)
+        if played is not None and not len(played.rows):
+            if self.horizon is None:
+                record_endings(played.costs)
+            return played.costs, played.violations
+
+        shape = len(states), streams.shape[1]
+        streams = np.broadcast_to(streams, shape).ravel()
+        if played is not None:
+            tally = Tally(self.model, played.ends, len(streams)).add_played(played, len(stages))
+        else:
+            firsts = None if firsts is None else firsts.repeat(shape[1], axis=0)
+            tally = self._step_through(states.repeat(shape[1], axis=0), firsts, streams, stages)
         if self.horizon is None:
             self._settle_unfinished(tally, streams)
-        return tally.close(self.terminal)
+        costs, violations = tally.close(self.terminal)
+        return costs.reshape(shape), violations.reshape(shape)
+
+    def _step_through(
+        self, states: States, firsts: Controls | None, streams: Streams, stages: range
+    ) -> Tally:
+        """One simulation for each row: the stages of the lookahead, and then the base policy's."""
+
+        def controller(stage: int, states: States, rows: Ints) -> Controls:
+            return (
+                firsts
+                if firsts is not None and not stage
+                else self.next_policies[stage - 1](states)
+            )
+
+        lookahead = range(stages.start, min(stages.stop, 1 + len(self.next_policies)))
+        tally = Tally(self.model, states)
+        tally.add(simulate(self.model, states, streams, controller, lookahead))
+        rest = stages[len(lookahead) :]
+        if not (rest and len(tally.rows)):
+            return tally
+        streams = streams[tally.rows]
+        if self.next_policies:
+            played = self._loop(tally.states, None, streams[:, None], rest, tally.weight[0])
+            if played is not None:
+                return tally.add_played(played, len(rest))
+        base = following(self.base, streams)
+        return tally.add(simulate(self.model, tally.states, streams, base, rest))
+
+    def _loop(
+        self,
+        states: States,
+        firsts: Controls | None,
+        streams: Streams,
+        stages: range,
+        weight: float,
+    ) -> Played | None:
+        """By the model's own loop, if it has one that covers these simulations."""
+        if self._own_loop is None or not (stages and len(states)):
+            return None
+        keeps_ends = self.horizon is None or self.terminal is not None
+        return self._own_loop(
+            Simulations(states, firsts, streams, stages, weight, keeps_ends, self.threads)
+        )
 
     def _settle_unfinished(self, tally: Tally, streams: Streams) -> None:
         """A simulation that reaches the cap must not beat one that ended, by what it left out.
@@ -271,18 +318,18 @@ class Simulator:
             if not len(tally.rows):
                 return
 
-    @cached_property
+    @property
     def _stages(self) -> int:
         if self.horizon is None:
             return self.model.max_stages
         return 1 + len(self.next_policies) + self.horizon
 
     @cached_property
-    def _compiled(self) -> CompiledSimulation | None:
-        """The model's own loop, where it covers the whole simulation."""
-        if self.next_policies or self.terminal is not None or self.model.has("violation"):
-            return None
-        return self.model.compiled_simulation(self.base)
+    def _own_loop(self) -> SimulationLoop | None:
+        return self.model.simulation_loop(self.base)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "_own_loop"}
 
 
 def record_endings(costs: Floats) -> float:
@@ -294,37 +341,3 @@ def record_endings(costs: Floats) -> float:
     if (budget := current_budget.get()) is not None:
         budget.costliest_ending = costliest = max(costliest, budget.costliest_ending)
     return costliest
-
-
-def default_threads() -> int:
-    """The cores available, or NUMBA_NUM_THREADS, which joblib sets in its workers."""
-    return int(numba.config.NUMBA_NUM_THREADS)
-
-
-def _share_out(
-    compiled: CompiledSimulation,
-    threads: int,
-    states: States,
-    controls: Controls,
-    streams: Streams,
-    stages: int,
-) -> tuple[Floats, int]:
-    """What one call of `compiled` would return. Splits the streams, or if few, the rows."""
-    if by_stream := len(streams) >= 2 * GRAIN:
-        size = -(-len(streams) // (threads * GRAIN)) * GRAIN
-        shares = [(states, controls, streams[i : i + size]) for i in range(0, len(streams), size)]
-    else:
-        size = -(-len(states) // threads)
-        firsts = range(0, len(states), size)
-        shares = [(states[i : i + size], controls[i : i + size], streams) for i in firsts]
-    pool = _pool(os.getpid(), threads)
-    others = [pool.submit(compiled, *share, stages) for share in shares[1:]]
-    results = [compiled(*shares[0], stages), *(other.result() for other in others)]
-    costs, unfinished = zip(*results, strict=True)
-    return np.concatenate(costs, axis=int(by_stream)), sum(unfinished)
-
-
-@functools.cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """One for each process, because a forked child inherits a pool but not its threads."""
-    return ThreadPoolExecutor(threads - 1)

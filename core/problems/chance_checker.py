@@ -9,7 +9,7 @@ from scipy.special import bdtr, bdtrc
 from ..errors import InputError
 from ..model import Model
 from ..types import Controls, Disturbances, Floats, States
-from .plain import Lifted
+from .lifted import Lifted
 
 SAMPLES = 2000
 FALSE_ALARM = 1e-9  # the chance that one outcome of a right model is taken for a mistake

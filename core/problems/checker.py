@@ -11,10 +11,13 @@ from .. import checks
 from ..controls import control_set_of
 from ..errors import InputError
 from ..model import Model
-from ..policy import Policy, RandomPolicy
+from ..numerics import noise
+from ..numerics.simulator import following, simulate
+from ..policy import FunctionPolicy, RandomPolicy
 from ..types import Array, Controls, States
 from .chance_checker import check_outcomes, check_starts
-from .objects import key_of
+from .members import check_batch_members
+from .objects import Values
 from .plain import lift
 
 BATCH = 7  # unlike a state's usual width, so that a transposed array shows
@@ -35,6 +38,7 @@ def check_model(model: Any, stages: int = 30, seed: int = 0) -> None:
     _check_declarations(model)
     starts = states = _repeatable("initial", lambda: model.initial(copy.deepcopy(rng), BATCH))
     _require_shape("initial's states", states, (BATCH, *np.shape(states)[1:]))
+    check_batch_members(model)
     if model.has("outcomes"):
         check_starts(model, rng)
     player = RandomPolicy(model.control_set, model.legal)
@@ -46,6 +50,8 @@ def check_model(model: Any, stages: int = 30, seed: int = 0) -> None:
         if model.has("outcomes"):
             check_outcomes(model, states, controls, rng, sample=stage < LISTED_STAGES)
         states = np.where(done.reshape(-1, *[1] * (after.ndim - 1)), starts, after)
+    for name in model.policies if model.control_set.finite else ():
+        _follow(model, name, starts[:1], int(rng.integers(2**62)))
 
 
 def _as_model(given: Any) -> Model:
@@ -97,8 +103,9 @@ def _check_controls(model: Model, states: States) -> None:
         if not (allows := legal.any(axis=-1).reshape(BATCH, -1).all(axis=1)).all():
             raise InputError(f"legal allows no control in the state {states[allows.argmin()]}.")
     for name, policy in model.policies.items():
-        if not isinstance(policy, Policy):
-            policy = model.on_batches(policy, control_set.encode)
+        policy = model.policy(policy)
+        if isinstance(policy, FunctionPolicy):  # which would clip or refuse, without the name
+            policy = policy.function
         controls = _pure(f"The policy {name}", policy, states)
         _require_shape(f"The controls of the policy {name}", controls, (BATCH, *control_set.shape))
         try:
@@ -106,6 +113,8 @@ def _check_controls(model: Model, states: States) -> None:
                 control_set.control(control)
         except InputError as error:
             raise InputError(f"The policy {name} gives a wrong control. {error}") from None
+        if control_set.finite:
+            _require_legal(model, name, states, controls)
     for name, value in model.values.items():
         costs = _pure(f"The value {name}", model.on_batches(value, float), states)
         _require_shape(f"The value {name}", costs, (BATCH,))
@@ -115,10 +124,29 @@ def _check_controls(model: Model, states: States) -> None:
         raise InputError("violation must be 0 inside the constraints, and positive outside.")
 
 
+def _follow(model: Model, name: str, start: States, seed: int) -> None:
+    """A policy may reach states that random play does not."""
+    streams = noise.streams(seed, 0, 1)
+    policy = following(model.policy(name), streams)
+    for stage in simulate(model, start, streams, policy, range(min(model.max_stages, 1000))):
+        _require_legal(model, name, stage.states, stage.controls)
+
+
+def _require_legal(model: Model, name: str, states: States, controls: Controls) -> None:
+    places = (controls - model.control_set.listed().start)[..., None]
+    allowed = np.take_along_axis(model.legal(states), places, axis=-1).reshape(len(states), -1)
+    if not allowed.all():
+        row = allowed.all(axis=1).argmin()
+        raise InputError(
+            f"The policy {name} plays {model.describe(controls[row])} in the state {states[row]}, "
+            "where legal does not allow it."
+        )
+
+
 def _check_step(
-    model: Model, states: States, controls: Controls, noise: Array
+    model: Model, states: States, controls: Controls, numbers: Array
 ) -> tuple[States, Array]:
-    w = _pure("disturbance", model.disturbance, states, controls, noise)
+    w = _pure("disturbance", model.disturbance, states, controls, numbers)
     _require_shape("disturbance's w", w, (BATCH, *np.shape(w)[1:]))
     result = _pure("step", model.step, states, controls, w)
     if not (isinstance(result, tuple) and len(result) == 3):
@@ -183,7 +211,7 @@ def _same(one: Any, other: Any, tolerance: float = 0.0) -> bool:
         pairs = zip(one, other, strict=False)
         return len(one) == len(other) and all(_same(*pair, tolerance) for pair in pairs)
     if not (isinstance(one, np.ndarray) and isinstance(other, np.ndarray)):
-        return key_of(one) == key_of(other)
+        return Values().key(one) == Values().key(other)
     if one.dtype.hasobject or one.dtype.kind != "f":
         return (
             _same(one.tolist(), other.tolist())

@@ -1,46 +1,123 @@
-"""States that are users' own Python values: holding, copying and comparing them."""
+"""States and controls that are users' own Python values: holding, copying and comparing them."""
 
 import copy
+import dataclasses
+import io
 from collections.abc import Hashable, Iterable
+from enum import Enum
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from ..errors import InputError
 from ..types import Array
+from .parameters import mark
+from .reach import ATOMS
+
+PLAIN = ATOMS | {np.bool_, np.float32, np.float64, np.int32, np.int64, np.str_}
 
 
 def objects(items: Iterable[Any]) -> Array:
     return np.fromiter(items, object)
 
 
-def _is_value(state: Any) -> bool:
-    """Whether a state hashes by its content, which by Python's convention makes it immutable."""
-    if isinstance(state, tuple):
-        return all(map(_is_value, state))
-    hasher: object = type(state).__hash__
-    if hasher is object.__hash__:
-        return False
-    try:
-        hash(state)
-    except TypeError:
-        return False
-    return True
+class Values:
+    """Copies and keys for one problem's values.
+
+    Args:
+        constants: Objects that the problem's code names, and that equal only themselves. A copy of
+            one would no longer be equal to it, so states share them.
+    """
+
+    def __init__(self, constants: Iterable[Any] = ()) -> None:
+        self.constants = {id(each): each for each in constants}
+        self._lent: dict[int, Any] = {}
+
+    def copy(self, value: Any) -> Any:
+        """A value that users' code may change in place without harm."""
+        kind = type(value)
+        if kind in PLAIN or (kind is tuple and PLAIN.issuperset(map(type, value))):
+            return value
+        if kind is np.ndarray and not value.dtype.hasobject:
+            return value.copy()
+        if kind is list and PLAIN.issuperset(map(type, value)):
+            return value.copy()
+        return value if is_immutable(value) else copy.deepcopy(value, _Memo(self))
+
+    def key(self, value: Any) -> Hashable:
+        """Equal for equal values of the same class. So `Buy(1)` is not `Sell(1)`."""
+        kind: Any = type(value)
+        if kind in PLAIN or (kind is tuple and PLAIN.issuperset(map(type, value))):
+            return value
+        if isinstance(value, np.generic) or id(value) in self.constants:
+            return value
+        if kind is np.ndarray and not value.dtype.hasobject:
+            return kind, value.shape, value.dtype.str, value.tobytes()
+        if isinstance(value, tuple | list) and not getattr(value, "__dict__", None):
+            return kind, *map(self.key, value)
+        if kind in (set, frozenset):
+            return frozenset(map(self.key, value))
+        if kind is dict:
+            return kind, frozenset((self.key(x), self.key(y)) for x, y in value.items())
+        if dataclasses.is_dataclass(value) and _has_only_fields(value):
+            fields = (each.name for each in dataclasses.fields(value) if each.compare)
+            return kind, *(self.key(getattr(value, name)) for name in fields)
+        if kind.__hash__ not in (None, object.__hash__):
+            return kind, value
+        pickler = cloudpickle.Pickler(file := io.BytesIO())
+        if self.constants:
+            pickler.persistent_id = lambda each: id(each) if id(each) in self.constants else None
+        pickler.dump(value)
+        return file.getvalue()
+
+    def lend(self, constant: Any) -> None:
+        self._lent.setdefault(id(constant), _attributes(constant))
+
+    def check_constants(self) -> None:
+        """Those that were part of a state must have stayed as they were."""
+        while self._lent:
+            place, before = self._lent.popitem()
+            constant = self.constants[place]
+            now = _attributes(constant)
+            for name in (name for name in before if [before[name]] != [now.get(name)]):
+                kind = type(constant).__name__
+                raise InputError(
+                    f"{kind}.{name} was changed in place, in an object that is both part of a "
+                    "state and one of the problem's own. Return a new object instead, or give "
+                    f"{kind} an __eq__, as a dataclass has, so that states can hold copies."
+                )
 
 
-def own_copy(state: Any) -> Any:
-    """A state that users' code may change in place without harm."""
-    return state if _is_value(state) else copy.deepcopy(state)
+class _Memo(dict[int, Any]):
+    """Tells `deepcopy` that each constant is its own copy."""
+
+    def __init__(self, values: Values) -> None:
+        self.owner = values
+
+    def get(self, place: int, default: Any = None) -> Any:
+        if place not in self.owner.constants:
+            return super().get(place, default)
+        self.owner.lend(self.owner.constants[place])
+        return self.owner.constants[place]
 
 
-def key_of(state: Any) -> Hashable:
-    """Equal containers get equal keys, which their pickles do not promise."""
-    if _is_value(state):
-        return state
-    if type(state) in (tuple, list):
-        return type(state), *map(key_of, state)
-    if type(state) is set:
-        return frozenset(state)
-    if type(state) is dict:
-        return dict, frozenset((name, key_of(each)) for name, each in state.items())
-    return cloudpickle.dumps(state)
+def equals_only_itself(value: Any) -> bool:
+    return type(value).__eq__ is object.__eq__ and not isinstance(value, Enum)  # type: ignore[comparison-overlap]
+
+
+def is_immutable(value: Any) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return PLAIN.issuperset(map(type, value)) or all(map(is_immutable, value))
+    if dataclasses.is_dataclass(value) and value.__dataclass_params__.frozen:  # type: ignore[union-attr]
+        return all(is_immutable(getattr(value, each.name)) for each in dataclasses.fields(value))
+    return type(value) in PLAIN or isinstance(value, Enum | np.number | range)
+
+
+def _has_only_fields(value: Any) -> bool:
+    return getattr(value, "__dict__", {}).keys() <= value.__dataclass_fields__.keys()
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+    return {name: mark(getattr(value, name, None)) for name in names}

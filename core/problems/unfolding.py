@@ -45,7 +45,6 @@ class Unfolded(ModelWrapper):
         self.control_space = spaces.Discrete(choices)
         self.observation_space = _observation_space(original, self.components, choices)
         self.max_stages = original.max_stages * self.components
-        self.discount = original.discount ** (1 / self.components)  # m short stages make a long one
         self.policies = {x: _NextComponent(self, original.policy(x)) for x in original.policies}
         self.values = {x: _SameValue(self, original.value(x)) for x in original.values}
 
@@ -54,6 +53,11 @@ class Unfolded(ModelWrapper):
     parse_control = Model.parse_control
     describe = Model.describe
     on_batches = Model.on_batches
+
+    @property
+    def discount(self) -> float:  # type: ignore[override]
+        """m short stages make a long one."""
+        return self.original.discount ** (1 / self.components)
 
     def begin(self, states: States) -> States:
         """The original model's states, with nothing chosen yet."""
@@ -143,6 +147,17 @@ class Unfolded(ModelWrapper):
     def observer(self) -> Observer | None:
         observer = self.original.observer()
         return None if observer is None else _OnFirstTurns(self, observer)
+
+    def is_start(self, observation: Any) -> bool:
+        batch = as_observations(self.observation_space, [observation])
+        seen, chosen = self.split_observations(batch)
+        return bool((chosen == OPEN).all()) and self.original.is_start(seen[0])
+
+    def features(self, states: States) -> Floats:
+        return np.column_stack([self.original.features(self.split(states)[0]), states["chosen"]])
+
+    def render(self, state: Any) -> str | Array:
+        return self.original.render(state["state"])
 
     def split_observations(self, observations: Array) -> tuple[Array, Array]:
         """The original observations, and the components chosen so far."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..controls import ControlSet, control_set_of
 from ..errors import InputError
-from ..model import CompiledSimulation, Model, Outcomes, require_model
+from ..model import CompiledSimulation, Model, Outcomes, SimulationLoop, require_model
 from ..policy import Policy, Reads
 from ..types import Controls, Disturbances, Floats, Keys, Mask, States
 
@@ -93,6 +93,15 @@ class ModelWrapper(Model):
 
     def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
         return None if self.changes(*RULES) else self.original.compiled_simulation(policy)
+
+    def simulation_loop(self, policy: Policy) -> SimulationLoop | None:
+        changed = self.changes(*RULES, "stage_violation", "control_space")
+        return None if changed else self.original.simulation_loop(policy)
+
+    def function_policy(self, function: Callable[..., Any]) -> Policy:
+        if self.changes("on_batches", "control_space"):
+            return super().function_policy(function)
+        return self.original.function_policy(function)
 
     def sufficient_statistic(self, states: States) -> Keys:
         return (

@@ -9,9 +9,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from ...core import checks
-from ...core.errors import InputError
+from ...core.agent import Opening
+from ...core.errors import InputError, UnknownOptionError
 from ...core.model import Model
+from ...core.problems.members import check_batch_members
 from ...core.types import Array, Mask, States
+from .spaces import maskable
 from .vector import ModelVectorEnv
 from .world import World
 
@@ -54,12 +57,16 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
             raise InputError("ModelEnv takes a Model. Wrap a plain class in rollahead.lift first.")
         self.world = model if isinstance(model, World) else World(model)
         self.model: M = self.world.model
-        self.action_space = copy.deepcopy(self.model.control_space)
+        check_batch_members(self.model)
+        self.action_space = maskable(self.model.control_space)
         self.observation_space = copy.deepcopy(self.world.observation_space)
+        if self.model.has("render") and "rgb_array" not in self.metadata["render_modes"]:
+            self.metadata = self.metadata | {"render_modes": ["human", "rgb_array", "ansi"]}
         if render_mode is not None:
             render_mode = checks.choice("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
         self.done = False
+        self.opening = Opening()
         self._history: list[Moment] = []
         self._recent: list[tuple[States, Array, Any, float]] = []  # not yet in `_history`
         self._control_set = self.model.control_set
@@ -96,7 +103,9 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         self._running = True
         if self.render_mode == "human":
             self.render()
-        return self.world.observe(self._states, self._truth)[0], self.info()
+        observation = self.world.observe(self._states, self._truth)[0]
+        self.opening.observations = (observation,)
+        return observation, self.info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self.done or not self._running:
@@ -107,9 +116,14 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
             control = self._control_set.control(parsed)[()]
         self._states, self._truth, cost, self.done, observation, info = self._advance(control)
         self._recent.append((self._states, self._truth, control, cost))
+        self.opening.observations = ()
         if self.render_mode == "human":
             self.render()
-        return observation, -cost, self.done, False, self.info() if info is None else info
+        if info is None:
+            info = self.info()
+        elif self.done and "action_mask" in info:
+            info["action_mask"] = self._legal().view(np.int8)
+        return observation, -cost, self.done, False, info
 
     def vector(
         self,
@@ -123,13 +137,13 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
     def action_masks(self) -> Mask:
         """The legal actions as one flat mask, for sb3-contrib's MaskablePPO."""
         self._require_reset()
-        legal = self.model.legal(self._states)[0]
+        legal = self._legal()
         return legal[self._control_set.listed().choices] if legal.ndim > 1 else legal
 
     def info(self) -> dict[str, Any]:
         info: dict[str, Any] = {}
         if self._control_set.finite:
-            info["action_mask"] = self.model.legal(self._states)[0].view(np.int8)
+            info["action_mask"] = self._legal().view(np.int8)
         if self._constrained:
             info["violation"] = float(self.model.violation(self._states)[0])
         return info
@@ -153,10 +167,18 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         return None
 
     def as_text(self) -> str:
-        return f"{self.status()}\n{self.state}\n"
+        shown = self.model.render(self._states[0])
+        return f"{self.status()}\n{shown if isinstance(shown, str) else self.state}\n"
 
     def draw(self) -> "Canvas":
-        raise NotImplementedError
+        """The model's own picture of the state, or else its text."""
+        from ..drawing.pictures import framed, typed
+
+        shown = self.model.render(self._states[0])
+        if isinstance(shown, str):
+            return typed(self.as_text())
+        title = type(getattr(self.model, "problem", self.model)).__name__
+        return framed(shown, title, self.status())
 
     def status(self) -> str:
         cost = sum(moment.cost for moment in self.history)
@@ -177,6 +199,12 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
         )
         observation = self.world.observe(states, truth)[0]
         return states, truth, float(costs[0]), bool(done[0]), observation, None
+
+    def _legal(self) -> Mask:
+        """Once the episode has ended the model is not asked, and nothing is ruled out."""
+        if self.done:
+            return self._control_set.listed().choices.copy()
+        return self.model.legal(self._states)[0]
 
     def _require_reset(self) -> None:
         if not self._running:
@@ -204,7 +232,11 @@ class ProblemEnv(ModelEnv[M]):
             cls._advance = ModelEnv._advance  # type: ignore[method-assign]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        checks.known_options(self.model_class.__name__, options, self.options())
+        try:
+            checks.known_options(self.model_class.__name__, options, self.options())
+        except InputError as error:
+            name = next(name for name in options if name not in self.options())
+            raise UnknownOptionError(f"{error} (unexpected keyword argument {name!r})") from None
         world_options = _take(options, checks.keywords(self.world_class))
         model = self.model_class(**options)
         super().__init__(self.world_class(model, **world_options), render_mode)

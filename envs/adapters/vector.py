@@ -13,6 +13,7 @@ from ...core import checks
 from ...core.errors import InputError
 from ...core.model import Anything
 from ...core.types import Array, Controls, Floats, Mask, States
+from .spaces import maskable
 from .world import World
 
 MAX_COPIES = 1_000_000
@@ -37,14 +38,14 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         self.world = world
         self.model = world.model
         self.limit = None
-        if max_episode_steps is not None:
+        if max_episode_steps not in (None, -1):  # Gymnasium's two ways to say that there is none
             self.limit = checks.integer("max_episode_steps", max_episode_steps, 1)
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         self.metadata = {"autoreset_mode": MODES[checks.choice("autoreset_mode", mode, MODES)]}
         self.single_observation_space = copy.deepcopy(world.observation_space)
-        self.single_action_space = copy.deepcopy(self.model.control_space)
+        self.single_action_space = maskable(self.model.control_space)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = maskable(batch_space(self.single_action_space, self.num_envs))
         self._constrained = self.model.has("violation")
         self._stages = np.empty(0, np.int64)
 
@@ -75,7 +76,7 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
             rewards[rows] = terminated[rows] = self._stages[rows] = 0
         truncated = self._stages == (self.limit or -1)
         observations = self.world.observe(states, truth)
-        info = self._info(states)
+        info = self._info(states, terminated)
         self._states = states
         self._truth = truth
         ended = terminated | truncated
@@ -98,13 +99,25 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         elif len(rows):
             self._states[rows], self._truth[rows] = self.world.start(self.np_random, len(rows), {})
 
-    def _info(self, states: States) -> dict[str, Any]:
+    def _info(self, states: States, ended: Mask | None = None) -> dict[str, Any]:
         info: dict[str, Any] = {}
         if self._constrained:
             info["violation"] = self.model.violation(states)
         if self.model.control_set.finite:
-            info["action_mask"] = self.world.masks(states)
+            info["action_mask"] = self._masks(states, ended)
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
+
+    def _masks(self, states: States, ended: Mask | None) -> Array:
+        """Where the episode has ended the model is not asked, and nothing is ruled out."""
+        if ended is None or not np.count_nonzero(ended):
+            return self.world.masks(states)
+        rows = ended.nonzero()[0]
+        stand_ins = states.copy()
+        stand_ins[rows] = self._states[rows]  # from before the step
+        masks = self.world.masks(stand_ins)
+        if masks.flags.writeable:  # else one row stands for all
+            masks[rows] = self.model.control_set.listed().choices
+        return masks
 
     def _controls(self, actions: Any) -> Controls:
         given = np.asarray(actions)

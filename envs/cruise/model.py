@@ -11,8 +11,10 @@ from gymnasium import spaces
 from ...core import checks
 from ...core.errors import InputError
 from ...core.io import matrices
-from ...core.model import CompiledSimulation, Model
+from ...core.model import Model, SimulationLoop
+from ...core.numerics.threads import VectorLoop
 from ...core.policy import Policy
+from ...core.problems.parameters import read_only
 from ...core.problems.plants import PidTuning, Plants
 from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
@@ -25,6 +27,7 @@ from .tuning import SETTINGS
 MAX_HORIZON = 1_000_000
 
 
+@read_only
 class CruiseControl(Model):
     """x' = ax + bu + w, with u in [-1, 1]. A stage costs (x' - target)² + control_weight · u².
 
@@ -124,6 +127,9 @@ class CruiseControl(Model):
     def observer(self) -> GridBelief:
         return GridBelief(self.rules, self.has_readings)
 
+    def is_start(self, observation: Any) -> bool:
+        return bool(observation[kernels.LEFT - MEASURED] == 1)
+
     def tuning(self) -> Tuning:
         """Random play leaves the target far behind, so its observations are not typical."""
         lows = np.array(self.rules.lows)
@@ -152,17 +158,17 @@ class CruiseControl(Model):
 
     def frozen(self) -> Self:
         still = copy.copy(self)
-        still.rules = self.rules._replace(deviations=(0.0, 0.0, 0.0, 0.0), p_change=0.0)
-        still.noise_size = 0
+        rules = self.rules._replace(deviations=(0.0, 0.0, 0.0, 0.0), p_change=0.0)
+        vars(still).update(rules=rules, noise_size=0)
         return still
 
     def feedback(self, gain: float) -> Policy:
         return Feedback(gain)
 
-    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
+    def simulation_loop(self, policy: Policy) -> SimulationLoop | None:
         """The kernel has these rules built in, and a subclass may change them."""
-        if type(self) is CruiseControl and type(policy) is Feedback and self.discount == 1:
-            return partial(self._feed_back_to_the_end, policy.gain)
+        if type(self) is CruiseControl and type(policy) is Feedback:
+            return VectorLoop(self, partial(self._feed_back_to_the_end, policy.gain))
         return None
 
     def _feed_back_to_the_end(

@@ -14,6 +14,7 @@ from ...core.io import matrices
 from ...core.model import Model
 from ...core.numerics.riccati import Riccati
 from ...core.problems.linear import LinearProblem
+from ...core.problems.parameters import read_only
 from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from . import kernels, problems
@@ -27,6 +28,7 @@ MAX_HORIZON = 1_000_000
 MAX_TABLE = 10**8  # horizon · (dimension + 1)², the size of a table of Riccati matrices
 
 
+@read_only
 class LinearQuadratic(Model):
     """x' = Ax + Bu + w. A stage costs (x - target)'Q(x - target) + u'Ru.
 
@@ -154,6 +156,9 @@ class LinearQuadratic(Model):
             if self.noisy
             else None
         )
+
+    def is_start(self, observation: Any) -> bool:
+        return bool(observation[-1] == 1)
 
     def control_scale(self) -> Floats:
         """Where a control has no bounds: what could undo a start's offset in one stage."""

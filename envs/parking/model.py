@@ -9,10 +9,11 @@ from gymnasium import spaces
 from ...core import checks
 from ...core.errors import InputError
 from ...core.model import FiniteModel, Outcomes
+from ...core.problems.parameters import read_only
 from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from . import kernels
-from .kernels import BELIEF, SPOT
+from .kernels import BELIEF, LEFT, SPOT
 from .policies import FirstFree, Threshold
 from .tuning import RAW, SETTINGS
 
@@ -22,6 +23,7 @@ MAX_SPOTS = 2000
 MAX_DEADLINE = 5000
 
 
+@read_only
 class Parking(FiniteModel):
     """A car looks for a cheap spot along a row, and sees only the spot that it is at.
 
@@ -120,6 +122,9 @@ class Parking(FiniteModel):
         if states[:, SPOT].max() >= self.spots:
             raise InputError("The observation puts the car past the last spot.")
         return states
+
+    def is_start(self, observation: Any) -> bool:
+        return bool(observation[LEFT] == 1)
 
     def parse_control(self, control: object) -> Array:
         if isinstance(control, str) and not control.isdigit():

@@ -12,8 +12,10 @@ from gymnasium import spaces
 
 from ...core import checks
 from ...core.errors import InputError, TooLargeError
-from ...core.model import CompiledSimulation, FiniteModel, Outcomes
+from ...core.model import FiniteModel, Outcomes, SimulationLoop
+from ...core.numerics.threads import VectorLoop
 from ...core.policy import Policy
+from ...core.problems.parameters import read_only
 from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
 from . import kernels
@@ -26,6 +28,7 @@ MAX_LISTED_FLIES = 8
 MAX_LISTED_STARTS = 2_000_000
 
 
+@read_only
 class SpidersAndFlies(FiniteModel):
     """Spiders on a square grid catch flies that move at random. Each stage costs 1.
 
@@ -100,11 +103,11 @@ class SpidersAndFlies(FiniteModel):
         after, done = kernels.step(self.narrow(states), controls, w, self.edge)
         return after, np.ones(len(states)), done
 
-    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
+    def simulation_loop(self, policy: Policy) -> SimulationLoop | None:
         """The kernel has these rules built in, and a subclass may change them."""
         chases = policy == NearestFly(self.spiders, self.edge, self.dtype)
-        if type(self) is SpidersAndFlies and chases and self.discount == 1:
-            return self._chase_to_the_end
+        if type(self) is SpidersAndFlies and chases:
+            return VectorLoop(self, self._chase_to_the_end)
         return None
 
     def on_batches(

@@ -400,7 +400,7 @@ def test_any_agent_takes_an_opener(agent):
     env = make("LinearQuadratic")
     opening, (observation, _) = make_agent(agent, env, opener=0.25), env.reset(seed=0)
     assert opening.act(observation) == 0.25
-    assert opening.act(observation) != 0.25
+    assert opening.act(env.step([0.25])[0]) != 0.25
 
 
 # The cap on simulations.

@@ -38,3 +38,13 @@ def test_a_read_only_install_compiles_once_and_says_so(tmp_path):
     first, second = (python(*arguments, **places, NUMBA_CACHE_DIR="") for _ in range(2))
     assert "Compiling" in first.stderr
     assert "Compiling" not in second.stderr
+
+
+def test_it_runs_where_no_folder_can_hold_a_cache(tmp_path):
+    home = copy_package(tmp_path / "site")
+    for file in list(home.rglob("__init__.py")):
+        file.with_name("__pycache__").touch()
+    (blocked := tmp_path / "blocked").touch()
+    places = {"PYTHONPATH": home.parent, "HOME": blocked, "XDG_CACHE_HOME": blocked}
+    code = "import gymnasium, rollahead; print(gymnasium.make('rollahead/Parking-v0').reset()[1])"
+    assert "action_mask" in python("-c", code, **places, NUMBA_CACHE_DIR="").stdout

@@ -103,7 +103,7 @@ def test_an_opener_is_typed_as_it_prints(plain, opener, control):
         ({"controls": 3}, "sequence of all the controls"),
         ({"controls": []}, "sequence of all the controls"),
         ({"controls": iter([1])}, "sequence of all the controls"),
-        ({"controls": lambda x: [1]}, "add legal"),
+        ({"controls": lambda x: 1}, "must list controls"),
         ({"components": 2}, "sequence of all the controls"),
         ({"starts": [(0, 1.0)]}, "starts must be a method"),
         ({"step": lambda x, u, w: (x, 1)}, "step must return"),

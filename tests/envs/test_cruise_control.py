@@ -57,7 +57,7 @@ def test_the_compiled_loop_equals_stepping():
         states, costs, _ = model.step(states, controls, w)
         controls, total = policy(states), total + costs
     np.testing.assert_allclose(
-        model.compiled_simulation(policy)(start, np.full((1, 1), 0.3), streams, 99)[0][0], total
+        model.simulation_loop(policy).kernel(start, np.full((1, 1), 0.3), streams, 99)[0][0], total
     )
 
 

@@ -82,7 +82,7 @@ def test_compiled_simulation_equals_stepping_the_model(options, stages, longest)
     model, rng = rollahead.SpidersAndFlies(**options), np.random.default_rng(0)
     policy, streams = model.policies["nearest-fly"], noise.streams(7, 0, 150)
     starts, firsts = model.initial(rng, 3), rng.integers(5, size=(3, model.spiders))
-    costs, unfinished = model.compiled_simulation(policy)(starts, firsts, streams, stages)
+    costs, unfinished = model.simulation_loop(policy).kernel(starts, firsts, streams, stages)
 
     states, controls, shared = starts.repeat(150, 0), firsts.repeat(150, 0), np.tile(streams, 3)
     expected, going = np.zeros(450), np.ones(450, bool)

@@ -194,10 +194,10 @@ def test_the_shortlist_is_the_base_policys_ranking():
 
 def test_the_opener_is_played_first_in_every_episode():
     env = make("Parking", p_take=0, p_free=1)
-    agent, (observation, _) = rollahead.make_agent("rollout:opener=back", env), env.reset(seed=0)
+    agent = rollahead.make_agent("rollout:opener=back", env)
     for _ in range(2):
         agent.reset()
-        assert [agent.act(observation), agent.act(observation)] == [0, 1]
+        assert [agent.act(env.reset(seed=0)[0]), agent.act(env.step(0)[0])] == [0, 1]
 
 
 @pytest.mark.parametrize(

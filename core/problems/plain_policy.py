@@ -1,0 +1,53 @@
+"""A function of one state, as a policy of a plain class."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..numerics.generator import Reseedable, seeds
+from ..policy import Policy
+from ..types import Controls, Floats, States
+
+
+class PlainPolicy(Policy):
+    """`function(state)`, or `function(state, rng)` if it is random. It ranks by the class's `rank`.
+
+    Args:
+        model: The `Lifted` model of the class.
+    """
+
+    def __init__(self, model: Any, function: Callable[..., Any], random: bool) -> None:
+        self.model = model
+        self.function = function
+        self.noise_size = int(random)
+        self.ranks = "rank" in model.methods
+        self.generator = Reseedable()
+
+    def controls(self, states: States, noise: Floats) -> Controls:
+        model = self.model
+        if self.noise_size:
+            chosen = map(self.drawing, model.copies(states), seeds(noise[:, 0]))
+        else:
+            chosen = map(self.function, model.copies(states))
+        controls = np.array(list(map(model.encode, chosen, states)))
+        return model.control_set.from_policy(controls.reshape(-1, *model.control_set.shape))
+
+    def drawing(self, state: Any, seed: bytes) -> Any:
+        generator = self.generator
+        generator.memory[:] = seed
+        return self.function(state, generator.rng)
+
+    def best(self, states: States, count: int) -> Controls:
+        model = self.model
+        control_set = model.control_set.listed()
+        allowed = control_set.allowed(model.legal(states), states)
+        best = np.full((len(states), count, *control_set.shape), -1)
+        for row, state in enumerate(states):
+            ranked = model.problem.rank(model.objects.copy(state))
+            actions = (np.array(model.encode(each, state)) for each in ranked)
+            legal = (each for each in actions if allowed[row, control_set.index(each)])
+            for place, action in enumerate(itertools.islice(legal, count)):
+                best[row, place] = action
+        return best
