@@ -13,8 +13,10 @@ from ..errors import InputError
 from ..model import FiniteModel, Outcomes
 from ..numerics.jit import kernel
 from ..types import Array, Controls, Disturbances, Floats, Ints, Mask, States
+from .parameters import read_only
 
 
+@read_only
 class ArrayModel(FiniteModel):
     """States are 0 to n - 1 and controls 0 to m - 1. w is the next state.
 

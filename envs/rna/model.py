@@ -9,6 +9,7 @@ from ...core import checks
 from ...core.discrete import DiscreteProblem, Plans
 from ...core.errors import InputError, TooLargeError, unknown
 from ...core.io.files import FilePath
+from ...core.problems.parameters import read_only
 from ...core.types import Array, Controls, Floats, Mask, States
 from . import kernels, vienna
 from .fasta import Record, as_rna, check_length, read_fasta
@@ -24,6 +25,7 @@ EXAMPLE = Record(
 )
 
 
+@read_only
 class RnaFolding(DiscreteProblem):
     """At each nucleotide in turn, leave it unpaired, open a pair, or close the last one opened.
 

@@ -14,6 +14,7 @@ from ...core.errors import InputError, TooLargeError
 from ...core.io.files import FilePath
 from ...core.io.matrices import square_matrix
 from ...core.model import row_keys
+from ...core.problems.parameters import read_only
 from ...core.types import Array, Controls, Floats, Keys, Mask, States
 from . import kernels
 from .instances import read_instance
@@ -27,6 +28,7 @@ MAX_CITIES_WITH_RISKS = 2000
 NO_MATRIX = np.empty((0, 0))
 
 
+@read_only
 class TravelingSalesman(DiscreteProblem):
     """Visit every city once and come back, by the shortest tour that keeps a budget of risk.
 

@@ -13,6 +13,7 @@ from ...core.errors import InputError, TooLargeError
 from ...core.io.files import FilePath
 from ...core.model import row_keys
 from ...core.policy import Policy
+from ...core.problems.parameters import read_only
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from .chain import given_chain, random_chain
 from .language_model import LanguageModel
@@ -29,6 +30,7 @@ ORDER = 3
 IMPOSSIBLE = 1000.0  # more than -log of any probability that a float can hold
 
 
+@read_only
 class NextWord(DiscreteProblem):
     """Continue a prompt by `length` words. Each costs -log of its probability.
 

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from ...core import checks
 from ...core.errors import InputError
 from ...core.model import FiniteModel, Outcomes, row_keys
+from ...core.problems.parameters import read_only
 from ...core.problems.tuning import Tuning
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from . import kernels
@@ -20,6 +21,7 @@ from .wordlists import WordList
 MAX_GUESSES = 255
 
 
+@read_only
 class Wordle(FiniteModel):
     """Guess a secret word from coloured feedback. Each guess costs 1.
 
@@ -145,6 +147,9 @@ class Wordle(FiniteModel):
         if not states[:, : at.left].any(axis=1).all():
             raise InputError("No word in the list of answers fits this observation.")
         return states
+
+    def is_start(self, observation: Any) -> bool:
+        return bool(observation[-1] == self.max_guesses)
 
     def parse_control(self, control: object) -> Array:
         is_word = isinstance(control, str) and not control.isdigit()

@@ -238,6 +238,10 @@ def test_changed_controls_are_refused():
         ("SpidersAndFlies", "size"),
         ("CruiseControl", "p_change"),
         ("LinearQuadratic", "horizon"),
+        ("Wordle", "hard"),
+        ("TravelingSalesman", "budget"),
+        ("RnaFolding", "sequence"),
+        ("NextWord", "states"),
     ],
 )
 def test_a_built_in_model_refuses_a_new_parameter(name, option):
@@ -381,6 +385,7 @@ def actions(env, agent, resets):
         ("Parking", {}, "base:opener=back"),
         ("CruiseControl", {"horizon": 10}, "pid"),
         ("CruiseControl", {"horizon": 7}, "adaptive-rollout:refresh=3"),
+        ("Wordle", {}, "base:opener=fuzzy"),
         ("TravelingSalesman", {"cities": 6}, "base:opener=5"),
     ],
 )
