@@ -4,7 +4,8 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
+from urllib.parse import quote, unquote
 
 import gymnasium as gym
 from gymnasium.envs.registration import ENV_ID_RE, load_env_creator
@@ -14,6 +15,7 @@ from .core import checks
 from .core.errors import InputError, nearest, unknown
 from .core.model import Model
 from .core.problems.plain import lift
+from .core.problems.spaces_only import departure
 from .envs.adapters.single import ModelEnv
 from .registration import ENVIRONMENTS, env_id
 
@@ -26,6 +28,9 @@ FILES = {
 }
 # The ways in which other people's environments turn down their options.
 REFUSALS = (gym.error.Error, ImportError, AssertionError, LookupError, TypeError, ValueError)
+REGISTERED = "registered/"
+
+_registered: dict[str, Any] = {}  # users' problems, by id
 
 
 def make_env(name: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
@@ -69,6 +74,12 @@ def model_of(
     """
     model = getattr(env.unwrapped, "model", None) if isinstance(env, gym.Env) else env
     if isinstance(model, Model):
+        if isinstance(env, gym.Env) and (change := departure(env)):
+            raise InputError(
+                f"{change}, and the model knows nothing of that. Put the change into the model, "
+                "with rollahead.ModelWrapper. To plan for the bare problem all the same, make the "
+                "agent from env.unwrapped.model, and play it in a loop of your own."
+            )
         return model
     if not isinstance(env, gym.Env):
         raise InputError(
@@ -102,15 +113,45 @@ def register(name: str, problem: Any, max_episode_steps: int | None = None, **op
     if not callable(problem):
         _make_own(problem, **options)  # refuse now what is no problem
     if name in gym.registry:
-        if getattr(gym.registry[name].entry_point, "func", None) is not _make_own:
+        if not isinstance(gym.registry[name].entry_point, _EntryPoint):
             raise InputError(f"The id {name} belongs to another environment.")
         del gym.registry[name]  # a notebook's cell is run again
     if max_episode_steps is not None:
         max_episode_steps = checks.integer("max_episode_steps", max_episode_steps, 1)
-    gym.register(
-        name, partial(_make_own, problem), max_episode_steps=max_episode_steps, kwargs=options
-    )
+    _registered[name] = problem
+    gym.register(name, _EntryPoint(name), max_episode_steps=max_episode_steps, kwargs=options)
     return name
+
+
+class _EntryPoint(str):
+    """A registered problem as `module:name`, for JSON. A pickle holds the problem too."""
+
+    name: str
+
+    def __new__(cls, name: str) -> Self:
+        self = super().__new__(cls, f"{__name__}:{REGISTERED}{quote(name)}")
+        self.name = name
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (self.name, _registered[self.name])
+
+
+def _arrive(name: str, problem: Any) -> _EntryPoint:
+    _registered.setdefault(name, problem)
+    return _EntryPoint(name)
+
+
+def __getattr__(entry: str) -> Callable[..., gym.Env[Any, Any]]:
+    """Gymnasium loads an `_EntryPoint` through this."""
+    if not entry.startswith(REGISTERED):
+        raise AttributeError(f"module {__name__!r} has no attribute {entry!r}")
+    if (name := unquote(entry.removeprefix(REGISTERED))) not in _registered:
+        raise InputError(f"Call rollahead.register({name!r}, ...) in this process first.")
+    return partial(_make_own, _registered[name])
 
 
 def _make_own(problem: Any, /, **options: Any) -> gym.Env[Any, Any]:

@@ -17,7 +17,9 @@ def main(episodes=200):
         wrappers=[gym.wrappers.RecordEpisodeStatistics],
     )
     agent = rollahead.make_agent("rollout:base=first-free", gym.make(ENV))
-    (observations, _), starts, costs = envs.reset(seed=0), np.ones(2, bool), []
+    observations, _ = envs.reset(seed=0)
+    starts = np.ones(2, bool)
+    costs = []
     while len(costs) < episodes:
         actions, _ = agent.predict(observations, episode_start=starts)
         observations, _, terminated, truncated, infos = envs.step(actions)

@@ -3,7 +3,6 @@
 import copy
 import io
 import logging
-import pickle
 import sys
 import threading
 from collections import deque
@@ -45,7 +44,7 @@ class Checkpoint:
         """False if something is held that can be neither looked into nor pickled."""
         self.generators: list[tuple[Any, Any]] = []
         self._undo: list[Callable[[], object]] = []
-        self._pickles: list[tuple[object, bytes]] = []
+        self._native: list[tuple[object, bytes]] = []
         self._replacements: dict[int, object] = {}
         self._seen = {id(each): each for each in stop_at}
         waiting = list(roots)
@@ -54,6 +53,7 @@ class Checkpoint:
             if not isinstance(item, NO_STATE) and id(item) not in self._seen:
                 self._seen[id(item)] = item
                 waiting += self._save(item)
+        self._spares = {id(item): self._spare(item) for item, _ in self._native}
 
     def restore(self) -> None:
         """If it is not complete, only the generators: old attributes may not suit a new engine."""
@@ -61,8 +61,8 @@ class Checkpoint:
             set_state(generator, state)
         if self.complete:
             self._replacements = {
-                id(item): pickle.loads(content)
-                for item, content in self._pickles
+                id(item): self._spares[id(item)]
+                for item, content in self._native
                 if pickle_or_none(item) != content
             }
             for undo in self._undo:
@@ -92,19 +92,38 @@ class Checkpoint:
             return item.__closure__ or ()
         if isinstance(item, MethodType | BuiltinMethodType):
             return [item.__self__]
+        if isinstance(item, partial):
+            return [item.func, item.args, item.keywords]
         if isinstance(item, CellType):
             return self._save_fields(item, ["cell_contents"])
         if package_of(kind) == "mujoco":
             return self._save_mujoco(item)
-        if _is_plain(kind):
-            members = (each for base in kind.__mro__[:-1] for each in vars(base).items())
+        if _is_plain(kind) and not self._hides_an_engine(item):
+            bases = (base for base in kind.__mro__ if "__slots__" in vars(base))
+            members = (each for base in bases for each in vars(base).items())
             slots = [name for name, each in members if isinstance(each, MemberDescriptorType)]
             return [getattr(item, "__dict__", None), *self._save_fields(item, slots)]
         if (content := pickle_or_none(item)) is None:
             self.complete = False
         else:
-            self._pickles.append((item, content))
+            self._native.append((item, content))
         return []
+
+    def _hides_an_engine(self, item: object) -> bool:
+        """Whether only the item's own way of pickling reaches its state."""
+        if isinstance(item, gym.Env) or not hasattr(type(item), "__setstate__"):
+            return False
+        attributes = getattr(item, "__dict__", None)
+        return not Checkpoint(attributes, stop_at=self._seen.values()).complete
+
+    def _spare(self, item: object) -> object:
+        """What cannot be refilled, such as an iterator, gives way to this copy if it changes."""
+        shared = {key: each for key, each in self._seen.items() if each is not item}
+        try:
+            return copy.deepcopy(item, shared)
+        except Exception:  # other people's objects refuse in their own ways
+            self.complete = False
+            return None
 
     def _save_fields(self, item: object, names: Iterable[str]) -> list[Any]:
         values = []
@@ -148,25 +167,25 @@ class Checkpoint:
 
 
 @contextmanager
-def borrowed(env: Env) -> Iterator[Env]:
-    """The environment itself, to be played with no window, video or log.
+def borrowed(env: Env, past: Iterable[Env] = ()) -> Iterator[Env]:
+    """The environment itself, to be played with no window, video or log, nor the wrappers `past`.
 
     Afterwards its episode, its statistics and all generators are as they were. The exception is a
     simulator whose state Python cannot reach, such as Box2D, which needs a `reset`.
     """
     *wrappers, simulator = all_layers(env)
-    recorders = list(filter(is_recorder, wrappers))
+    skipped = [*filter(is_recorder, wrappers), *past]
     inner = Checkpoint(simulator, stop_at=wrappers)
-    outer = Checkpoint(*wrappers, stop_at=[simulator, *recorders])
+    outer = Checkpoint(*wrappers, stop_at=[simulator, *skipped])
     shared = [(each, state_of(each)) for each in global_generators(env).values()]
     links = [(each, each.env) for each in wrappers if isinstance(each, gym.Wrapper)]
     is_shown = simulator.render_mode == "human"
     try:
         for wrapper, inside in links:
-            wrapper.env = _past_recorders(inside)
+            wrapper.env = _past(inside, skipped)
         if is_shown:
             simulator.render_mode = None
-        yield _past_recorders(env)
+        yield _past(env, skipped)
     finally:
         inner.restore()
         outer.restore()
@@ -178,8 +197,8 @@ def borrowed(env: Env) -> Iterator[Env]:
             simulator.render_mode = "human"
 
 
-def _past_recorders(env: Env) -> Env:
-    return next(layer for layer in all_layers(env) if not is_recorder(layer))
+def _past(env: Env, skipped: list[Env]) -> Env:
+    return next(layer for layer in all_layers(env) if id(layer) not in map(id, skipped))
 
 
 def _differ(items: Iterable[object], others: Iterable[object]) -> bool:

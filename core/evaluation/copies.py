@@ -11,7 +11,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..model import Model
-from ..problems.layers import Env, changing_wrappers, full_name_of
+from ..problems.layers import Env, full_name_of
+from ..problems.spaces_only import departure
 from .checkpoint import Checkpoint, borrowed
 from .generators import global_generators, set_state, state_of
 from .pickling import Pickler, Way
@@ -89,7 +90,7 @@ def _check(twin: Env, env: Env, way: Way) -> None:
 def _play(env: Env) -> Iterator[Step]:
     """As far as it goes: an environment that raises at a random action may suit its agent."""
     is_model = isinstance(getattr(env.unwrapped, "model", None), Model)
-    is_brief = is_model and not changing_wrappers(env)
+    is_brief = is_model and not departure(env)
     with suppress(Exception):
         yield from replay(env, *((MODEL_STEPS,) * 2 if is_brief else (STEPS, LONGEST_EPISODE)))
 

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
 from ..problems.layers import Env, all_layers
 
@@ -26,6 +27,18 @@ def state_of(generator: Any) -> Any:
     return generator.get_state().numpy()  # PyTorch's
 
 
+def position_of(generator: Any) -> Any:
+    """A value that can be compared, and changes whenever a number is drawn."""
+    state = state_of(generator)
+    return state if isinstance(state, tuple) else _flat(state)
+
+
+def _flat(state: Any) -> Any:
+    if isinstance(state, dict):
+        return list(map(_flat, state.values()))
+    return state.tobytes() if isinstance(state, np.ndarray) else state
+
+
 def set_state(generator: Any, state: Any) -> None:
     if isinstance(generator, np.random.Generator):
         generator.bit_generator.state = state
@@ -45,6 +58,7 @@ def global_generators(env: Env) -> dict[str, Any]:
     for kind in {kind for layer in all_layers(env) for kind in type(layer).__mro__}:
         members = vars(kind)
         found |= {name: each for name, each in members.items() if is_generator(each)}
+        found |= {k: each.np_random for k, each in members.items() if isinstance(each, Space)}
         for member in members.values():
             for name in getattr(getattr(member, "__code__", None), "co_names", ()):
                 if is_generator(each := getattr(member, "__globals__", {}).get(name)):

@@ -1,14 +1,14 @@
 """Random play of the real environment, against which every copy and model of it is checked."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from ..errors import InputError
-from ..problems.layers import Env, all_layers, name_of
+from ..problems.action_masks import action_mask
+from ..problems.layers import Env
 from ..types import Mask
 
 STEPS = 300
@@ -66,61 +66,37 @@ def advance(env: Env, action: Any) -> Outcome:
     return Outcome(_kept(observation), float(reward), bool(terminated), bool(truncated), mask)
 
 
-def mask_method(env: Env) -> Callable[[], Any] | None:
-    """The outermost layer's `action_masks`."""
-    methods = (getattr(layer, "action_masks", None) for layer in all_layers(env))
-    return next(filter(callable, methods), None)
-
-
-def action_mask(env: Env, info: Mapping[str, Any]) -> Mask | None:
-    """The legal actions, from `action_masks()` or `info["action_mask"]`, as one flat mask."""
-    space = env.action_space
-    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        return None
-    method = mask_method(env)
-    mask = info.get("action_mask") if method is None else method()
-    if mask is None:
-        return None
-    sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-    if len(mask) == len(sizes) and np.ndim(mask[0]):  # a row for each component, perhaps padded
-        mask = np.concatenate([row[:size] for row, size in zip(mask, sizes, strict=True)])
-    if np.shape(mask) != (sizes.sum(),):
-        raise InputError(
-            f"The action mask of {name_of(env)} has the shape {np.shape(mask)}, which does not "
-            f"suit its actions, {space}."
-        )
-    return np.array(mask, bool)
-
-
-def difference(ours: Outcome, real: Outcome, tolerance: float = 1e-9) -> str | None:
+def difference(ours: Outcome, real: Outcome, slack: float = 0.0) -> str | None:
     """The first part in which they differ."""
     parts = zip(Outcome._fields, ours, real, strict=True)
-    return next((name for name, one, other in parts if not same(one, other, tolerance)), None)
+    return next((name for name, one, other in parts if not same(one, other, slack)), None)
 
 
-def same(one: Any, other: Any, tolerance: float = 1e-9) -> bool:
-    """Whether two values are equal, with floats to a tolerance relative to the largest entry."""
+def same(one: Any, other: Any, slack: float = 0.0) -> bool:
+    """Whether two values are equal. Floats may differ by rounding, and by `slack` beyond that."""
+    if one is other:
+        return True
     if isinstance(one, Mapping) and isinstance(other, Mapping):
-        return one.keys() == other.keys() and all(same(one[k], other[k], tolerance) for k in one)
+        return one.keys() == other.keys() and all(same(one[k], other[k], slack) for k in one)
     if isinstance(one, tuple | list) and isinstance(other, tuple | list):
         pairs = zip(one, other, strict=False)
-        return len(one) == len(other) and all(same(*pair, tolerance) for pair in pairs)
-    if isinstance(one, float) or hasattr(one, "__array__"):
-        return _same_arrays(np.asarray(one), np.asarray(other), tolerance)
+        return len(one) == len(other) and all(same(*pair, slack) for pair in pairs)
+    if any(isinstance(each, float) or hasattr(each, "__array__") for each in (one, other)):
+        return _same_arrays(np.asarray(one), np.asarray(other), slack)
     if type(one) is type(other) and hasattr(one, "__dict__") and not callable(one):
-        return one is other or same(vars(one), vars(other), tolerance)
+        return same(vars(one), vars(other), slack)
     return type(one) is type(other) if _has_no_equality(one) else bool(one == other)
 
 
-def _same_arrays(one: Any, other: Any, tolerance: float) -> bool:
+def _same_arrays(one: Any, other: Any, slack: float) -> bool:
     if one.shape != other.shape:
         return False
     if one.dtype == object or other.dtype == object:
-        return same(one.ravel().tolist(), other.ravel().tolist(), tolerance)
+        return same(one.ravel().tolist(), other.ravel().tolist(), slack)
     if (equal := np.array_equal(one, other)) or one.dtype.kind != "f":
         return equal
     size = np.abs(one[np.isfinite(one)]).max(initial=0)
-    return np.allclose(one, other, 0, tolerance * size, equal_nan=True)
+    return np.allclose(one, other, 0, 1e-9 * size + slack * (1 + size), equal_nan=True)
 
 
 def _has_no_equality(item: Any) -> bool:

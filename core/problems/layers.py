@@ -1,12 +1,15 @@
 """An environment as a stack of layers: the simulator, and the wrappers around it.
 
-A wrapper is taken to change the problem unless its very class is known not to.
+A wrapper is taken to change the problem until it is shown not to.
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from itertools import takewhile
+from typing import Any, TypeAlias, TypeGuard
 
 import gymnasium as gym
+
+from .overrides import deciding_method
 
 Env: TypeAlias = gym.Env[Any, Any]
 
@@ -19,7 +22,11 @@ RECORDERS = {
     ("stable_baselines3", "Monitor"),
 }
 # None of these changes an episode, so a simulation leaves them out.
-SPECTATORS = RECORDERS | {("gymnasium", "OrderEnforcing"), ("gymnasium", "RecordEpisodeStatistics")}
+SPECTATORS = RECORDERS | {
+    ("gymnasium", "Autoreset"),
+    ("gymnasium", "OrderEnforcing"),
+    ("gymnasium", "RecordEpisodeStatistics"),
+}
 PYGAME_DRAWING = ("Surface", "Clock", "Font", "Sound", "Window")
 
 
@@ -35,7 +42,20 @@ def is_recorder(layer: object) -> bool:
 
 
 def is_spectator(layer: Env) -> bool:
-    return (package_of(type(layer)), type(layer).__name__) in SPECTATORS
+    known = (package_of(type(layer)), type(layer).__name__) in SPECTATORS
+    return known and not {"step", "reset"} & vars(layer).keys()
+
+
+def is_passive(layer: Env) -> bool:
+    """Whether it is a wrapper whose source shows that it leaves the problem alone."""
+    return (
+        isinstance(layer, gym.Wrapper)
+        and deciding_method(layer, "step") is gym.Wrapper.step
+        and deciding_method(layer, "reset") is gym.Wrapper.reset
+        and not hasattr(layer, "action_masks")
+        and layer.action_space == layer.env.action_space
+        and layer.observation_space == layer.env.observation_space
+    )
 
 
 def is_for_drawing(kind: type) -> bool:
@@ -45,23 +65,34 @@ def is_for_drawing(kind: type) -> bool:
     return package_of(kind) in ("matplotlib", "pyglet") or kind.__name__ == "MujocoRenderer"
 
 
-def package_of(kind: type) -> str:
+def package_of(kind: object) -> str:
     return str(getattr(kind, "__module__", "")).partition(".")[0]
+
+
+def idle_wrappers(env: Env) -> list[Env]:
+    """The passive wrappers whose records no other wrapper could act on."""
+    layers = (each for each in all_layers(env) if not (is_spectator(each) or is_clock(each)))
+    return list(takewhile(is_passive, layers))
 
 
 def active_layers(env: Env) -> list[Env]:
     """The layers that take part in the problem, outermost first."""
-    return [layer for layer in all_layers(env) if not is_spectator(layer)]
+    idle = set(map(id, idle_wrappers(env)))
+    return [each for each in all_layers(env) if not (is_spectator(each) or id(each) in idle)]
+
+
+def is_clock(layer: Env) -> TypeGuard["gym.wrappers.TimeLimit[Any, Any]"]:
+    return type(layer) is gym.wrappers.TimeLimit
 
 
 def changing_wrappers(env: Env) -> list[Env]:
     """The wrappers that do more than count steps, outermost first."""
-    return [each for each in active_layers(env)[:-1] if type(each) is not gym.wrappers.TimeLimit]
+    return [each for each in active_layers(env)[:-1] if not is_clock(each)]
 
 
 def time_limit(env: Env) -> int | None:
-    limits = (each for each in all_layers(env) if type(each) is gym.wrappers.TimeLimit)
-    return min((each._max_episode_steps for each in limits), default=None)
+    clocks = filter(is_clock, all_layers(env))
+    return min((each._max_episode_steps for each in clocks), default=None)
 
 
 def name_of(env: Env) -> str:

@@ -7,12 +7,15 @@ from gymnasium import spaces
 
 from ..errors import InputError
 from ..model import Model
+from .layers import changing_wrappers, package_of
+from .overrides import deciding_method
 
 CHANGES = {
     gym.ObservationWrapper: "observation",
     gym.ActionWrapper: "action",
     gym.RewardWrapper: "reward",
 }
+RULES = ("step", "reset", "_advance", "action_masks")
 
 
 class SpacesOnly(Model):
@@ -29,13 +32,22 @@ class SpacesOnly(Model):
 
 
 def departure(env: gym.Env[Any, Any]) -> str | None:
-    """How a wrapper makes the environment differ from its model, if one does."""
-    while isinstance(env, gym.Wrapper):
-        for kind, what in CHANGES.items():
-            if isinstance(env, kind):
-                return f"{type(env).__name__} changes the {what}"
-        env = env.env
+    """How a wrapper or a subclass may make the environment differ from its model, if one does."""
+    if wrappers := changing_wrappers(env):
+        return ", and ".join(map(_change_by, reversed(wrappers)))
+    simulator = env.unwrapped
+    if any(package_of(kind) == "rollahead" for kind in type(simulator).__mro__):
+        for name in RULES:
+            method = deciding_method(simulator, name)
+            if method is not None and package_of(method) != "rollahead":
+                return f"{type(simulator).__name__} has a {name} of its own"
     return None
+
+
+def _change_by(wrapper: gym.Env[Any, Any]) -> str:
+    what = next((what for kind, what in CHANGES.items() if isinstance(wrapper, kind)), None)
+    change = f"changes the {what}" if what else "may change the problem"
+    return f"{type(wrapper).__name__} {change}"
 
 
 def model_behind(env: gym.Env[Any, Any]) -> Model:

@@ -7,17 +7,18 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.utils.env_checker import data_equivalence
 
-from ...core.agent import note
 from ...core.errors import InputError
+from ...core.evaluation.replay import same
 from ...core.model import as_observations
 from ...core.problems.layers import Env, active_layers, all_layers, name_of
 from ...core.problems.objects import objects
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
-from .model import GymModel
+from .chance import GlobalDraws, may_draw
+from .info_masks import present_mask, remember_masks
+from .model import GymModel, with_bounds
 from .private_copy import Hooks, Snapshot
-from .replay_check import prove
+from .replay_check import checked_copy
 
 STEP = np.dtype([("state", object), ("cost", float), ("done", bool)], align=True)
 
@@ -34,12 +35,32 @@ class Copied(GymModel):
     def __init__(self, env: Env, hooks: Hooks | None = None) -> None:
         super().__init__(env)
         self.env = env
-        self.simulator, is_random = prove(env, self.control_space, hooks)
-        self.noise_size = int(is_random)
+        if isinstance(self.observation_space, spaces.Box):
+            self.observation_space = with_bounds(self.observation_space, np.inf)
+        self.simulator, has_drawn = checked_copy(env, self.control_space, hooks)
+        self._is_random = has_drawn or may_draw(env)
+        self._draws = GlobalDraws(env)
+        if self.simulator.is_masked:
+            remember_masks(env)
         self.line_up = ("random", "rollout:simulations=8,horizon=25")
         if isinstance(self.control_space, spaces.Box):
             self.line_up = ("random", "cem:samples=32,iterations=2")
         self._blank = self.simulator.read(env, None) if hooks is None else self.simulator.reset(0)
+
+    @property
+    def noise_size(self) -> int:  # type: ignore[override]
+        return int(self._is_random)
+
+    def has(self, ability: str) -> bool:
+        return self.simulator.is_masked if ability == "legal" else super().has(ability)
+
+    def legal(self, states: States) -> Mask:
+        legal = super().legal(states)
+        choices = self.control_set.listed().choices
+        for row, state in zip(legal, states, strict=True) if self.simulator.is_masked else ():
+            if state.action_mask is not None:
+                row[choices] = state.action_mask
+        return legal
 
     def initial(self, rng: np.random.Generator, count: int) -> States:
         def start(seed: int) -> Snapshot:
@@ -62,16 +83,23 @@ class Copied(GymModel):
             simulator.restore(state)
             if seed:
                 simulator.dice.seed(seed)
-            return simulator.step(action)
+            after, reward, terminated, truncated = simulator.step(action)
+            return after, -reward, terminated or truncated
 
         def advance_all() -> list[tuple[Snapshot, float, bool]]:
-            simulator.dice.seed(0)  # for a draw so rare that the replay met none
             actions = controls.astype(self.control_space.dtype) if vectors else controls.tolist()
             return list(map(advance, states, actions, w.tolist()))
 
-        steps = np.array(simulator.watching(states, advance_all), STEP)
-        if not self.noise_size and not simulator.dice.is_at(0):
-            note("a step drew a random number, and planning took the environment for deterministic")
+        simulator.dice.seed(0)
+        position = simulator.dice.position()
+        steps = np.array(self._draws.refused(lambda: simulator.watching(states, advance_all)), STEP)
+        if not self._is_random and simulator.dice.position() != position:
+            self._is_random = True
+            raise InputError(
+                f"A step of {name_of(self.env)} drew a random number, though neither a replay nor "
+                "its code had shown any. The model samples from now on: make the agent again, "
+                "from agent.model."
+            )
         return steps["state"], steps["cost"], steps["done"]
 
     def key(self, states: States) -> Keys:
@@ -107,8 +135,9 @@ class Reader:
         orders = (each for each in all_layers(env) if isinstance(each, gym.wrappers.OrderEnforcing))
         if not all(each.has_reset for each in orders):
             raise self._elsewhere("has not been reset")
+        mask = present_mask(env) if simulator.is_masked else None
         try:
-            state = simulator.read(env, observation)
+            state = simulator.read(env, observation, mask)
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(
                 f"{name_of(env)} can no longer be copied ({error}). Give model_of snapshot and "
@@ -119,7 +148,7 @@ class Reader:
         return objects([state])
 
     def _check_moved(self, key: bytes, observation: Any) -> None:
-        if key == self._key and not data_equivalence(self._observation, observation):
+        if key == self._key and not same(self._observation, observation, 1e-5):
             raise self._elsewhere("has not moved, though the observation has changed")
         self._key = key
         self._observation = copy.deepcopy(observation)

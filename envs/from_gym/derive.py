@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.errors import InputError
-from ...core.problems.layers import Env, name_of
+from ...core.evaluation.copies import cause_of
+from ...core.problems.layers import Env, full_name_of, name_of
 from .copied import Copied
 from .equations import equations
 from .model import GymModel, control_space
-from .private_copy import Hooks
-from .replay_check import UnfaithfulError
+from .private_copy import Hooks, PrivateCopy
 from .table import tabular
 
 ADVICE = """\
@@ -39,13 +39,16 @@ def derive_model(
     control_space(env)
     hooks = _hooks(type(env.unwrapped), snapshot, restore)
     try:
-        return Copied(env, hooks) if hooks else tabular(env) or equations(env) or Copied(env)
+        if hooks:
+            return Copied(env, hooks)
+        PrivateCopy(env)  # what cannot be copied could not be put back after a replay either
+        return tabular(env) or equations(env) or Copied(env)
     except InputError:
         raise
     except Exception as error:  # other people's code fails in its own ways
-        cause = error if isinstance(error, UnfaithfulError) else f"{type(error).__name__}: {error}"
         way = "restored by its snapshot and restore functions" if hooks else "copied"
-        raise InputError(f"{name_of(env)} cannot be {way} ({cause}).\n{ADVICE}") from error
+        cause = cause_of(error)
+        raise InputError(f"{full_name_of(env)} cannot be {way} ({cause}).\n{ADVICE}") from error
 
 
 def _hooks(kind: type, snapshot: Any, restore: Any) -> Hooks | None:

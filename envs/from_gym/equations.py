@@ -4,18 +4,19 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from ...core.model import CompiledSimulation
 from ...core.numerics.jit import kernel
 from ...core.policy import Policy
 from ...core.problems.layers import Env, changing_wrappers, time_limit
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
-from .model import Clocked
-from .private_copy import PrivateCopy
-from .replay import replay
+from .model import Clocked, with_bounds
+from .original import Original
+from .replay_check import transitions
 
 REPLAY_STEPS = 200
-REPLAY_EPISODE = 50
+OTHERS = ("kinematics_integrator", "step", "reset")  # attributes that the equations assume
 
 
 class Equations(Clocked):
@@ -29,6 +30,17 @@ class Equations(Clocked):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         self.parameters = self._parameters_of(env)
+        self.original = Original(env, [(env.unwrapped, name) for name in (*self.names, *OTHERS)])
+        assert isinstance(env.observation_space, spaces.Box)
+        self.observation_space = with_bounds(env.observation_space, self.extent(env.unwrapped))
+
+    @abstractmethod
+    def extent(self, simulator: Any) -> Array:
+        """How large an observation's entries get, with the present parameters."""
+
+    @abstractmethod
+    def has_jumped(self, before: Floats, after: Floats) -> bool:
+        """Whether no control leads from one physical state to the other."""
 
     @abstractmethod
     def move(self, states: States, controls: Controls) -> tuple[States, Floats, Mask]:
@@ -43,6 +55,16 @@ class Equations(Clocked):
         after, costs, done = self.move(states, controls)
         after[:, -1] = self.tick(states)
         return after, costs, done | (after[:, -1] == 0)
+
+    def begins_anew(self, previous: Any, observation: Any) -> bool:
+        before, after = self.untimed(np.array([previous, observation]))
+        is_a_start = bool((abs(after) <= np.add(self.reach, 1e-6)).all())
+        return is_a_start and self.has_jumped(before, after)
+
+    def is_shown_by(self, simulator: Any, observation: Any) -> bool:
+        if getattr(simulator, "state", None) is None:
+            return False
+        return np.array_equal(self.observe(np.array([[*simulator.state, 0]]))[0], observation)
 
     def mirrors(self, env: Env) -> bool:
         return (
@@ -78,6 +100,13 @@ class CartPole(Equations):
     def move(self, states: States, controls: Controls) -> tuple[States, Floats, Mask]:
         return _cart_pole(states, controls, self.parameters)
 
+    def extent(self, simulator: Any) -> Array:
+        return 2 * np.array([simulator.x_threshold, 0, simulator.theta_threshold_radians, 0])
+
+    def has_jumped(self, before: Floats, after: Floats) -> bool:
+        moved = before[::2] + self.parameters[self.names.index("tau")] * before[1::2]
+        return bool(abs(moved - after[::2]).max() > 1e-5)
+
     def observe(self, states: States) -> Array:
         return states[:, :4].astype(np.float32)
 
@@ -107,6 +136,13 @@ class Pendulum(Equations):
     def move(self, states: States, controls: Controls) -> tuple[States, Floats, Mask]:
         return _pendulum(states, np.asarray(controls, float), self.parameters)
 
+    def extent(self, simulator: Any) -> Array:
+        return np.array([1, 1, simulator.max_speed])
+
+    def has_jumped(self, before: Floats, after: Floats) -> bool:
+        moved = before[0] + self.parameters[self.names.index("dt")] * after[1]
+        return bool(abs(np.sin((moved - after[0]) / 2)) > 1e-5)
+
     def observe(self, states: States) -> Array:
         angles, speeds, _ = states.T
         return np.column_stack([np.cos(angles), np.sin(angles), speeds]).astype(np.float32)
@@ -127,15 +163,22 @@ def equations(env: Env) -> Equations | None:
     if (kind := _model_class(env)) is None:
         return None
     model = kind(env)
-    steps = list(replay(PrivateCopy(env), model.control_space, REPLAY_STEPS, REPLAY_EPISODE))
-    _, seen, actions, next_seen, costs, terminated, _, _ = map(np.array, zip(*steps, strict=True))
+    steps = [
+        (seen, step.action, *step.outcome[:3]) for seen, step in transitions(env, REPLAY_STEPS)
+    ]
+    seen, actions, next_seen, rewards, terminated = map(np.array, zip(*steps, strict=True))
     after, own_costs, done = model.move(model.state_of(seen), actions)
-    pairs = (model.observe(after), next_seen), (own_costs, costs), (done, terminated)
+    pairs = (model.observe(after), next_seen), (-own_costs, rewards), (done, terminated)
     return model if all(np.allclose(ours, real, atol=1e-5) for ours, real in pairs) else None
 
 
 def _model_class(env: Env) -> type[Equations] | None:
-    return None if changing_wrappers(env) else MODELS.get(type(env.unwrapped).__module__)
+    simulator = env.unwrapped
+    is_patched = {"step", "reset", "action_masks"} & vars(simulator).keys()
+    is_euler = getattr(simulator, "kinematics_integrator", "euler") == "euler"
+    if is_patched or not is_euler or changing_wrappers(env):
+        return None
+    return MODELS.get(type(simulator).__module__)
 
 
 @kernel

@@ -10,8 +10,9 @@ from gymnasium import spaces
 from ...core.errors import InputError
 from ...core.model import Model
 from ...core.policy import ForEach
-from ...core.problems.layers import Env, all_layers, name_of, time_limit
+from ...core.problems.layers import Env, all_layers, full_name_of, time_limit
 from ...core.types import Array, Floats, States
+from .original import Original
 
 
 class GymModel(Model):
@@ -41,6 +42,16 @@ class GymModel(Model):
 class Clocked(GymModel):
     """The observation shows all but the time. A state's last entry is the steps that are left."""
 
+    original: Original
+
+    @abstractmethod
+    def begins_anew(self, previous: Any, observation: Any) -> bool:
+        """Whether an observation can begin an episode, and cannot follow the previous one."""
+
+    @abstractmethod
+    def is_shown_by(self, simulator: Any, observation: Any) -> bool:
+        """Whether this is the present observation of an unwrapped environment."""
+
     @abstractmethod
     def untimed(self, observations: Array) -> Array:
         """The states behind observations, without the time."""
@@ -53,6 +64,7 @@ class Clocked(GymModel):
         return states[:, -1] - (self.limit is not None)
 
     def state_of(self, observations: Array) -> States:
+        self.original.refuse_changes()
         return self.timed(self.untimed(observations))
 
     def observer(self) -> "Clock | None":
@@ -60,20 +72,64 @@ class Clocked(GymModel):
 
 
 class Clock:
-    """Counts an episode's steps."""
+    """Counts an episode's steps, and notices a new episode even if the agent is not reset."""
 
     def __init__(self, model: Clocked) -> None:
         self.model = model
         self.steps = -1
+        self._previous: Any = None
+        self._has_agreed = False
+        self._has_differed = False
 
     def see(self, observation: Array) -> States:
+        model = self.model
+        untimed = model.untimed(np.asarray(observation)[None])
         self.steps += 1
-        if self.steps == self.model.limit:
+        if self.steps and model.begins_anew(self._previous, observation):
+            self.steps = 0
+        self._follow_original(observation)
+        self._previous = np.copy(observation)
+        model.original.refuse_changes(thorough=self.steps == 0)
+        if self.steps >= (model.limit or 0):
             raise InputError(
-                f"The agent has counted past the time limit of {self.model.limit:,} steps. Call "
+                f"The agent has counted past the time limit of {model.limit:,} steps. Call "
                 "agent.reset() at the start of each episode."
             )
-        return self.model.timed(self.model.untimed(np.asarray(observation)[None]), self.steps)
+        return model.timed(untimed, self.steps)
+
+    def _follow_original(self, observation: Array) -> None:
+        """Once the original has moved in step with the observations, its own count is the one."""
+        original = self.model.original
+        if original.clock is None or not self.model.is_shown_by(original.simulator, observation):
+            self._has_differed = True
+        elif not self._has_differed:
+            elapsed = original.clock._elapsed_steps or 0
+            self._has_agreed |= elapsed == self.steps > 0
+            if self._has_agreed:
+                self.steps = min(elapsed, original.clock._max_episode_steps - 1)
+
+
+class WidenedBox(spaces.Box):
+    """Holds more than the space that an environment declares, and still counts as that space."""
+
+    declared: spaces.Box
+
+    def __eq__(self, other: object) -> bool:
+        return self.declared == getattr(other, "declared", other)
+
+
+def with_bounds(space: spaces.Box, reach: Any) -> spaces.Box:
+    """Wide enough for plus or minus `reach`. Gymnasium lets an observation leave its space."""
+    if space.dtype.kind != "f":
+        return space
+    reach = np.asarray(reach, space.dtype)
+    if (space.low <= -reach).all() and (space.high >= reach).all():
+        return space
+    low = np.minimum(space.low, -reach)
+    high = np.maximum(space.high, reach)
+    widened = WidenedBox(low, high, space.shape, space.dtype.type)
+    widened.declared = space
+    return widened
 
 
 def control_space(env: Env) -> spaces.Space[Any]:
@@ -87,7 +143,7 @@ def control_space(env: Env) -> spaces.Space[Any]:
             if isinstance(inner, spaces.Box) and inner.shape == space.shape and inner.is_bounded():
                 return inner
     raise InputError(
-        f"The actions of {name_of(env)} are {space}. Planners need Discrete or MultiDiscrete ones "
-        "from 0, or a bounded one-dimensional Box of floats. Convert them with "
+        f"The actions of {full_name_of(env)} are {space}. Planners need Discrete or "
+        "MultiDiscrete ones from 0, or a bounded one-dimensional Box of floats. Convert them with "
         "gymnasium.wrappers.TransformAction."
     )

@@ -1,30 +1,24 @@
 """The model of an environment that publishes its transition table, as Gymnasium's toy text does."""
 
-from typing import Any, NamedTuple
+from collections import Counter
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
-from scipy import sparse
+from scipy import sparse, special
 
 from ...core.errors import InputError
+from ...core.evaluation.replay import same
 from ...core.model import FiniteModel, Outcomes
 from ...core.problems.arrays import ArrayModel
-from ...core.problems.layers import Env, changing_wrappers, time_limit
+from ...core.problems.layers import Env
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States
 from .model import Clocked
-from .private_copy import PrivateCopy
-from .replay import replay
+from .original import Original
+from .published import Table, read_table, size_of
+from .replay_check import transitions
 
 REPLAY_STEPS = 1000
-REPLAY_EPISODE = 100
-
-
-class PublishedTable(NamedTuple):
-    entries: Floats
-    """Rows of (state · actions + action, probability, next state, cost, terminated)."""
-    starts: Floats | None
-    limit: int | None
+IMPLAUSIBLE = 1e-9  # a count so unlikely was not drawn from the table
 
 
 class Tabular(Clocked, FiniteModel):
@@ -33,17 +27,22 @@ class Tabular(Clocked, FiniteModel):
     line_up = ("random", "optimal")
     episodes = 1000
 
-    def __init__(self, env: Env, table: PublishedTable, seen_starts: list[int]) -> None:
+    def __init__(self, env: Env, table: Table, seen_starts: list[int]) -> None:
         super().__init__(env)
-        self.table = table
-        self._end = _size(env.observation_space)
-        shape = self._end + 1, _size(env.action_space)
+        self.table = table._replace(settings=[])
+        self.original = Original(env, table.settings)
+        self._end = size_of(env.observation_space)
+        shape = self._end + 1, size_of(env.action_space)
         rows, chances, after, costs, ends = table.entries.T
         rows = rows.astype(int)
         after = np.where(ends, self._end, after).astype(int)
         starts = table.starts
         if starts is None:
             starts = np.bincount(seen_starts, minlength=self._end) / len(seen_starts)
+        self._starts = set(np.flatnonzero(starts).tolist())
+        moves = np.column_stack([rows // shape[1], after])[chances > 0]
+        self._moves = set(map(tuple, moves.tolist()))
+        self._only_starts = self._starts - set(moves[:, 1].tolist())
         self.arrays = ArrayModel(
             sparse.csr_array((chances, (rows, after)), (shape[0] * shape[1], shape[0])),
             np.bincount(rows, chances * costs, shape[0] * shape[1]).reshape(shape),
@@ -67,6 +66,13 @@ class Tabular(Clocked, FiniteModel):
         possible = np.flatnonzero(self.table.starts)
         return self.timed(possible), self.table.starts[possible]
 
+    def has(self, ability: str) -> bool:
+        return self.table.masks is not None if ability == "legal" else super().has(ability)
+
+    def legal(self, states: States) -> Mask:
+        masks = self.table.masks
+        return super().legal(states) if masks is None else masks[self.observe(states)]
+
     def outcomes(self, states: States, controls: Controls) -> Outcomes:
         return self.arrays.outcomes(states[:, 0], controls)
 
@@ -89,73 +95,49 @@ class Tabular(Clocked, FiniteModel):
             raise InputError(f"An observation must be from 0 to {self._end - 1}.")
         return observations
 
+    def is_start(self, observation: Any) -> bool:
+        return int(observation) in self._only_starts
+
+    def begins_anew(self, previous: Any, observation: Any) -> bool:
+        move = int(previous), int(observation)
+        return move[1] in self._starts and move not in self._moves
+
+    def is_shown_by(self, simulator: Any, observation: Any) -> bool:
+        return np.array_equal(getattr(simulator, "s", -1), observation)
+
     def mirrors(self, env: Env) -> bool:
-        return _same(self.table, read_table(env))
+        other = read_table(env)
+        return other is not None and same(self.table[:-1], other[:-1])
 
 
 def tabular(env: Env) -> Tabular | None:
     """The model, if the environment has a table and a replay keeps to it."""
     if (table := read_table(env)) is None:
         return None
-    listed = {(row, *result) for row, chance, *result in table.entries.tolist() if chance > 0}
-    width = _size(env.action_space)
-    steps = list(replay(PrivateCopy(env), env.action_space, REPLAY_STEPS, REPLAY_EPISODE))
-    for _, state, action, after, cost, terminated, _, _ in steps:
-        if (state * width + action, after, cost, terminated) not in listed:
+    width = size_of(env.action_space)
+    starts = []
+    results: list[Any] = []
+    for state, step in transitions(env, REPLAY_STEPS):
+        after, reward, terminated, truncated, mask = step.outcome
+        if truncated and step.number != table.limit:
             return None
-    return Tabular(env, table, [step.observation for step in steps if step.first])
+        if mask is not None and (table.masks is None or (table.masks[after] != mask).any()):
+            return None
+        starts += [state] if step.number == 1 else []
+        results.append((state * width + step.action, after, -reward, terminated))
+    chances: Counter[Any] = Counter()
+    for row, chance, *result in table.entries.tolist():
+        chances[row, *result] += chance
+    if table.starts is not None:  # the reset counts as one more row
+        chances.update({(-1, state): chance for state, chance in enumerate(table.starts)})
+        results += [(-1, state) for state in starts]
+    return Tabular(env, table, starts) if _is_plausible(results, chances) else None
 
 
-def read_table(env: Env) -> PublishedTable | None:
-    """`P[state][action]` lists (probability, next state, reward, terminated)."""
-    inner: Any = env.unwrapped
-    if getattr(inner, "fickle_passenger", False):  # Taxi's table leaves the passenger's whim out
-        return None
-    if not (hasattr(inner, "P") and all(map(_is_a_mapping, changing_wrappers(env)))):
-        return None
-    try:
-        entries = _wrapped_entries(env) if changing_wrappers(env) else _entries(env, [])
-    except (AttributeError, LookupError, TypeError, ValueError):  # a P that means something else
-        return None
-    starts = getattr(inner, "initial_state_distrib", None)
-    starts = None if starts is None else np.array(starts, float)
-    return PublishedTable(np.array(entries, float), starts, time_limit(env)) if entries else None
-
-
-def _wrapped_entries(env: Env) -> list[Any]:
-    """None of them, if a wrapper turns out to remember or to draw."""
-    copied = PrivateCopy(env)
-    wrappers = copied.layers[:-1]
-    before = copied.dice.position(), copied.freeze(list(map(vars, wrappers))).content
-    entries = _entries(env, wrappers)
-    after = copied.dice.position(), copied.freeze(list(map(vars, wrappers))).content
-    return entries if before == after and entries == _entries(env, wrappers) else []
-
-
-def _entries(env: Any, wrappers: list[Any]) -> list[Any]:
-    entries = []
-    shape = (_size(env.observation_space), _size(env.action_space))
-    for row, (state, action) in enumerate(np.ndindex(shape)):
-        for wrapper in wrappers:
-            action = wrapper.action(action) if isinstance(wrapper, gym.ActionWrapper) else action
-        for chance, after, reward, terminated in env.unwrapped.P[state][action]:
-            for wrapper in reversed(wrappers):
-                if isinstance(wrapper, gym.RewardWrapper):
-                    reward = wrapper.reward(reward)
-            entries.append((row, chance, after, -float(reward), terminated))
-    return entries
-
-
-def _is_a_mapping(wrapper: Env) -> bool:
-    """Whether it only passes the action, or the reward, through a function."""
-    kind = type(wrapper)
-    steps = (gym.ActionWrapper.step, gym.RewardWrapper.step)
-    return kind.step in steps and kind.reset is gym.Wrapper.reset
-
-
-def _size(space: spaces.Space[Any]) -> int:
-    return int(space.n) if isinstance(space, spaces.Discrete) and not space.start else 0
-
-
-def _same(table: Any, other: Any) -> bool:
-    return other is not None and all(map(np.array_equal, table, other))
+def _is_plausible(results: list[Any], chances: Counter[Any]) -> bool:
+    """Whether no result of a row came more often than its chance can explain."""
+    tries = Counter(result[0] for result in results)
+    return all(
+        special.bdtrc(count - 1, tries[result[0]], min(chances[result], 1)) > IMPLAUSIBLE
+        for result, count in Counter(results).items()
+    )

@@ -269,20 +269,6 @@ def test_a_large_table_that_changes_rarely_is_not_shared():
     assert len(env.chest) == 1000
 
 
-def test_a_draw_that_the_replay_missed_is_noted():
-    class Jackpot(Walk):
-        action_space = spaces.Discrete(20)
-
-        def pay(self, action):
-            return self.np_random.random() if self.seen == [19] * 3 else 0.0
-
-    assert not first_decision(Jackpot(), "rollout", base=lambda seen: 0).notes
-    assert (
-        "drew a random number"
-        in first_decision(Jackpot(), "rollout", base=lambda seen: 19).notes[0]
-    )
-
-
 def test_planning_works_after_rendering_and_records_nothing():
     env = wrappers.RenderCollection(gym.make("MountainCar-v0", render_mode="rgb_array"))
     observation, _ = env.reset(seed=0)
