@@ -7,7 +7,7 @@ After that a simulated step copies only those that can change in place and are n
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,7 +23,7 @@ from .copier import Dice, Frozen, freeze
 T = TypeVar("T")
 
 SCALARS = {*np.sctypeDict.values(), bool, int, float, complex, str, bytes, type(None)} - {np.void}
-UNCHANGING = frozenset({*SCALARS, FunctionType, type, np.random.Generator})
+UNCHANGING = frozenset({*SCALARS, FunctionType, ModuleType, type, np.random.Generator})
 PARAMETERS = (float, *KINDS)
 DESCRIPTIONS = (
     *("spec", "_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs"),

@@ -53,6 +53,43 @@ def test_a_model_of_mujoco_has_the_physics_of_the_moment(hooks):
         array[:] *= 2
 
 
+def test_an_engine_out_of_reach_keeps_its_episode_and_its_present_parameters():
+    def engine():
+        x = 0
+        while True:
+            x = yield x
+
+    class Cart(gym.Env, gym.utils.EzPickle):
+        action_space = spaces.Discrete(2)
+        observation_space = spaces.Discrete(9)
+
+        def __init__(self):
+            gym.utils.EzPickle.__init__(self)
+            self.engine = engine()
+            self.toll = 1.0
+            next(self.engine)
+
+        def reset(self, *, seed=None, options=None):
+            return self.engine.send(0), {}
+
+        def step(self, action):
+            x = self.engine.send(self.snapshot() + 1)
+            return x, -self.toll, x == 4, False, {}
+
+        def snapshot(self):
+            return self.engine.gi_frame.f_locals["x"]
+
+        def restore(self, saved):
+            self.engine.send(saved)
+
+    env = Cart()
+    env.reset()
+    observation, *_ = env.step(0)
+    agent = make_agent("rollout:simulations=1", env)
+    env.toll = 5.0
+    assert agent.decide(observation).q_factors.tolist() == [15, 15]
+
+
 def test_hooks_on_a_copy_that_has_lost_a_change_are_refused():
     class Rebuilt(Late):
         def __reduce__(self):
