@@ -17,14 +17,26 @@ def has_mask_method(env: Env) -> bool:
     return any(callable(getattr(layer, "action_masks", None)) for layer in all_layers(env))
 
 
-def action_mask(env: Env, info: Mapping[str, Any]) -> Mask | None:
-    """One flat mask over the outermost layer's actions, or None if there is none."""
-    return _mask_of(env, None if has_mask_method(env) else info.get("action_mask"))
+def action_mask(env: Env, info: Mapping[str, Any], *, strict: bool = False) -> Mask | None:
+    """One flat mask over the outermost layer's actions, or None if there is none.
+
+    A mask that does not suit those actions counts as none, or with `strict` is refused.
+    """
+    try:
+        return _mask_of(env, None if has_mask_method(env) else info.get("action_mask"))
+    except _UnsuitableError as error:
+        if strict:
+            raise InputError(str(error)) from None
+        return None
+
+
+class _UnsuitableError(Exception):
+    pass
 
 
 def _mask_of(layer: Env, from_info: Any) -> Mask | None:
     if callable(method := getattr(layer, "action_masks", None)):
-        return _flat(method(), layer)
+        return _flat(method(), layer) if _is_finite(layer.action_space) else None
     kind: type = type(layer)
     if not isinstance(layer, gym.Wrapper) or (from_info is not None and _writes_mask(kind)):
         return _flat(from_info, layer)
@@ -35,7 +47,7 @@ def _mask_of(layer: Env, from_info: Any) -> Mask | None:
     outer = layer.action_space
     inner = layer.env.action_space
     if not isinstance(outer, spaces.Discrete):
-        raise InputError(
+        raise _UnsuitableError(
             f"{type(layer).__name__} changes the actions to {outer}, so the action mask inside it "
             "no longer applies. Give it an action_masks() of its own."
         )
@@ -47,17 +59,21 @@ def _mask_of(layer: Env, from_info: Any) -> Mask | None:
 
 def _flat(mask: Any, layer: Env) -> Mask | None:
     space = layer.action_space
-    if mask is None or not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+    if mask is None or not _is_finite(space):
         return None
     sizes = _sizes(space)
     if len(mask) == len(sizes) and np.ndim(mask[0]):  # a row for each component, perhaps padded
         mask = np.concatenate([row[:size] for row, size in zip(mask, sizes, strict=True)])
     if np.shape(mask) != (sizes.sum(),):
-        raise InputError(
+        raise _UnsuitableError(
             f"The action mask of {name_of(layer)} has the shape {np.shape(mask)}, which does not "
             f"suit the actions of {type(layer).__name__}, {space}."
         )
     return np.array(mask, bool)
+
+
+def _is_finite(space: spaces.Space[Any]) -> bool:
+    return isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
 
 
 def _sizes(space: Any) -> Any:

@@ -35,10 +35,10 @@ class Copied(GymModel):
     def __init__(self, env: Env, hooks: Hooks | None = None) -> None:
         super().__init__(env)
         self.env = env
-        if isinstance(self.observation_space, spaces.Box):
-            self.observation_space = with_bounds(self.observation_space, np.inf)
-        self.simulator, has_drawn = checked_copy(env, self.control_space, hooks)
-        self._is_random = has_drawn or may_draw(env)
+        self.simulator, findings = checked_copy(env, self.control_space, hooks)
+        if findings.has_left_its_space and isinstance(env.observation_space, spaces.Box):
+            self.observation_space = with_bounds(env.observation_space, np.inf)
+        self._is_random = findings.has_drawn or may_draw(env)
         self._draws = GlobalDraws(env)
         if self.simulator.is_masked:
             remember_masks(env)

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -13,6 +13,7 @@ from gymnasium import spaces
 from ...core.evaluation.checkpoint import Checkpoint, borrowed
 from ...core.evaluation.copies import UnfaithfulError
 from ...core.evaluation.replay import Outcome, Step, difference, replay
+from ...core.problems.action_masks import action_mask
 from ...core.problems.layers import Env, active_layers, idle_wrappers
 from .chance import GlobalDraws
 from .private_copy import DESCRIPTIONS, Hooks, PrivateCopy, Snapshot
@@ -30,17 +31,24 @@ def transitions(env: Env, steps: int) -> list[tuple[Any, Step]]:
     return [(before.outcome.observation, step) for before, step in pairwise(played) if step.number]
 
 
+class Findings(NamedTuple):
+    """What the steps of a replay did."""
+
+    has_drawn: bool
+    has_left_its_space: bool
+
+
 def checked_copy(
     env: Env, actions: spaces.Space[Any], hooks: Hooks | None
-) -> tuple[PrivateCopy, bool]:
-    """A simulator that has passed, and whether any of its steps drew a random number."""
+) -> tuple[PrivateCopy, Findings]:
+    """A simulator that has passed the check."""
     simulator = PrivateCopy(env, hooks)
     with _borrowed(env, hooks) as real:
         _share_constants(simulator, real, actions)
-        has_drawn = _compare(simulator, real, actions, GlobalDraws(env))
+        findings = _compare(simulator, real, actions, GlobalDraws(env))
     if hooks is None:  # each costs time at every step, and a reading adds those that are needed
         del simulator.dice.generators[1:]
-    return simulator, has_drawn
+    return simulator, findings
 
 
 @contextmanager
@@ -52,6 +60,7 @@ def _borrowed(env: Env, hooks: Hooks | None) -> Iterator[Env]:
             saved.append(copy.deepcopy(hooks.snapshot(env.unwrapped)))
     try:
         with borrowed(env, idle_wrappers(env)) as real:
+            action_mask(real, real.reset(seed=0)[1], strict=True)
             yield real
     finally:
         if hooks is not None and saved:
@@ -81,11 +90,13 @@ def _share_constants(simulator: PrivateCopy, real: Env, actions: spaces.Space[An
 
 def _compare(
     simulator: PrivateCopy, real: Env, actions: spaces.Space[Any], draws: GlobalDraws
-) -> bool:
+) -> Findings:
     """Each step from a snapshot must come out as the real one, on the same random numbers."""
     dice = simulator.dice
     slack = 0.0 if simulator.hooks is None else ENGINE_SLACK
+    space = real.observation_space
     has_drawn = False
+    has_left = False
 
     def simulate(state: Snapshot, step: Step, seed: int) -> Snapshot:
         nonlocal has_drawn
@@ -108,6 +119,9 @@ def _compare(
     state = Snapshot([], None)
     for count, step in enumerate(replay(real, actions=actions)):
         simulator.is_masked |= step.outcome.action_mask is not None
+        if isinstance(space, spaces.Box):
+            seen = np.asarray(step.outcome.observation)
+            has_left |= bool(((seen < space.low) | (seen > space.high)).any())
         if step.number and count < SHORT:  # a step must leave its snapshot as it was
             simulate(state, step, count)
         if step.number:
@@ -115,7 +129,7 @@ def _compare(
         if step.number % CHAIN == 0:
             state = simulator.read(real, None)
         dice.seed_real(count + 1)
-    return has_drawn
+    return Findings(has_drawn, has_left)
 
 
 def _make_generators(env: Env) -> None:

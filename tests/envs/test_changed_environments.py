@@ -409,6 +409,12 @@ def test_a_mask_for_each_component():
     assert sampled(Pair(), "multiagent-rollout:simulations=2", 3).mean_cost <= -3
 
 
+def test_a_mask_that_a_wrapper_has_made_useless_is_refused():
+    env = wrappers.TransformAction(Shelf(), lambda u: int(u[0]), spaces.Box(0, 3, (1,)))
+    with pytest.raises(InputError, match="TransformAction changes the actions"):
+        model_of(env)
+
+
 def test_a_mask_in_info_travels_and_cannot_be_missed_silently():
     env = Shelf()
     observation, _ = env.reset(seed=0)
