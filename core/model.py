@@ -87,6 +87,8 @@ class Model(ABC):
     branching: int = 16
     """Roughly the most outcomes that one control has. It sizes the chunks of work."""
     discount: float = 1.0
+    average_cost: bool = False
+    """Whether the problem never ends, and a policy is judged by its cost per stage."""
     max_stages: int = 1000
     """A simulation that has not ended by now is stopped, and the decision says so."""
     policies: Mapping[str, Policy | Callable[..., Any]] = {}

@@ -50,7 +50,7 @@ class Lifted(Model):
         self.noise_size = int(bool({"outcomes", "disturbance"} & self.methods))
         self.only_samples = "disturbance" in self.methods and "outcomes" not in self.methods
         self.generator = Reseedable()
-        self.discount, self.max_stages  # noqa: B018  (reading them checks them)
+        self.discount, self.average_cost, self.max_stages  # noqa: B018  (reading them checks them)
         self.control_space = self.control_set.space
         self.check_controls()
 
@@ -208,6 +208,10 @@ class Lifted(Model):
         discount = getattr(self.problem, "discount", 1.0)
         is_usual = type(discount) is float and 1e-9 <= discount <= 1
         return discount if is_usual else checks.number("discount", discount, 1e-9, 1)
+
+    @_Setting
+    def average_cost(self) -> bool:
+        return checks.flag("average_cost", getattr(self.problem, "average_cost", False))
 
     @_Setting
     def max_stages(self) -> int:

@@ -26,9 +26,12 @@ SIGNATURES = {
 """The methods of a plain class."""
 MAY_BE_DATA = "start", "controls", "violation", "rank", "features", "render"
 MAY_BE_HELPERS = "rank", "features", "render"
-SETTINGS = "components", "policies", "values", "discount", "max_stages", "max_controls", "compiled"
+SETTINGS = (
+    *("components", "policies", "values", "discount", "average_cost"),
+    *("max_stages", "max_controls", "compiled"),
+)
 BATCH_METHODS = "initial", "stage_violation", "key", "sufficient_statistic", "best", "complete"
-CONTRACT = frozenset({*SIGNATURES, *SETTINGS, *BATCH_METHODS, "play", "average_cost", "predict"})
+CONTRACT = frozenset({*SIGNATURES, *SETTINGS, *BATCH_METHODS, "play", "predict"})
 """What this package reads from a user's problem or policy."""
 
 OTHER_NAMES = {
