@@ -16,6 +16,7 @@ from .core.errors import InputError, nearest, unknown
 from .core.evaluation.evaluate import check_fit
 from .core.model import Model
 from .core.problems.linear import IsLinear
+from .core.problems.spaces_only import misleads_policies
 from .environments import model_of
 from .specs import parse_agent
 
@@ -103,7 +104,7 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
     if not isinstance(name, str):
         raise InputError(f"make_agent takes the agent's name first, not {type(name).__name__}.")
     name, typed = parse_agent(name)
-    model = model_of(env)
+    model = _model_for(name, env)
     maker = agent_class(name, model)
     takes = checks.keywords(maker)
     options = ({"seed": seed} if "seed" in takes else {}) | typed | options
@@ -123,6 +124,15 @@ def make_agent(name: str, env: gym.Env[Any, Any] | Model, seed: int = 0, **optio
         check_fit(env, agent)
         agent.attach(env)
     return agent
+
+
+def _model_for(name: str, env: gym.Env[Any, Any] | Model) -> Model:
+    """An agent that only follows a policy needs no model of what wrappers do to the costs."""
+    if name.lower() in ("base", "random", "trained") and isinstance(env, gym.Env):
+        bare = getattr(env.unwrapped, "model", None)
+        if isinstance(bare, Model) and not misleads_policies(env):
+            return bare
+    return model_of(env)
 
 
 def _loaded(option: str, given: Any, model: Model, seed: int) -> Any:

@@ -9,14 +9,14 @@ import gymnasium as gym
 import numpy as np
 
 from .. import checks
-from ..agent import Agent, SearchBudget
+from ..agent import Agent, AgentPolicy, SearchBudget
 from ..errors import InputError
 from ..model import Derived, Model
 from ..numerics.expectations import PolicyCost, exact_q_factors
 from ..numerics.noise import derive
 from ..policy import Policy, Reads
 from ..problems.layers import time_limit
-from ..problems.spaces_only import SpacesOnly, departure
+from ..problems.spaces_only import SpacesOnly, departure, misleads_policies
 from ..types import Controls, Floats, States
 from .episodes import VIOLATED, Episode, Stopwatch, discount_of
 from .result import Result, interval
@@ -133,7 +133,8 @@ def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
                 "Make it from the one that it will play."
             )
         return
-    if not isinstance(agent.model, SpacesOnly) and (change := departure(env)):
+    is_affected = _plans(agent) or misleads_policies(env)
+    if is_affected and not isinstance(agent.model, SpacesOnly) and (change := departure(env)):
         raise InputError(
             f"{change}, and the agent's model knows nothing of that. Give the agent the "
             "environment without that wrapper."
@@ -148,6 +149,15 @@ def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
             f"The agent's actions are {agent.model.control_space}, and the environment's are "
             f"{env.action_space}."
         )
+
+
+def _plans(agent: Any) -> bool:
+    """Whether it may rely on the model's costs and transitions, or follow an agent that does."""
+    if type(agent).__name__ == "WithOpener":
+        return _plans(agent.agent)
+    if isinstance(policy := getattr(agent, "policy", None), AgentPolicy) and _plans(policy.agent):
+        return True
+    return type(agent).__name__ not in ("BaseAgent", "RandomAgent", "TrainedAgent")
 
 
 def exact_form(env: gym.Env[Any, Any], agent: Agent) -> Agent:

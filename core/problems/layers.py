@@ -4,7 +4,9 @@ A wrapper is taken to change the problem until it is shown not to.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeGuard
 
 import gymnasium as gym
@@ -52,10 +54,25 @@ def is_passive(layer: Env) -> bool:
         isinstance(layer, gym.Wrapper)
         and deciding_method(layer, "step") is gym.Wrapper.step
         and deciding_method(layer, "reset") is gym.Wrapper.reset
-        and not hasattr(layer, "action_masks")
+        and not has_own_masks(layer)
         and layer.action_space == layer.env.action_space
         and layer.observation_space == layer.env.observation_space
     )
+
+
+def has_own_masks(wrapper: Any) -> bool:
+    """An `ActionMasker` has none if its function returns the simulator's without a look at them."""
+    kind = package_of(type(wrapper)), type(wrapper).__name__
+    if kind != ("sb3_contrib", "ActionMasker") or changing_wrappers(wrapper.env):
+        return hasattr(wrapper, "action_masks")
+    masks = object()
+    stand_in = SimpleNamespace(action_masks=lambda: masks)
+    stand_in.unwrapped = stand_in.env = stand_in
+    stand_in.get_wrapper_attr = partial(getattr, stand_in)
+    try:
+        return wrapper._action_mask_fn(stand_in) is not masks
+    except Exception:  # it needs something else, so it does something else
+        return True
 
 
 def is_for_drawing(kind: type) -> bool:

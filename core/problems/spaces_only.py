@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from ..errors import InputError
 from ..model import Model
-from .layers import changing_wrappers, package_of
+from .layers import changing_wrappers, has_own_masks, package_of
 from .overrides import deciding_method
 
 CHANGES = {
@@ -35,13 +35,25 @@ def departure(env: gym.Env[Any, Any]) -> str | None:
     """How a wrapper or a subclass may make the environment differ from its model, if one does."""
     if wrappers := changing_wrappers(env):
         return ", and ".join(map(_change_by, reversed(wrappers)))
-    simulator = env.unwrapped
-    if any(package_of(kind) == "rollahead" for kind in type(simulator).__mro__):
-        for name in RULES:
-            method = deciding_method(simulator, name)
-            if method is not None and package_of(method) != "rollahead":
-                return f"{type(simulator).__name__} has a {name} of its own"
+    for name in RULES:
+        if _overrides(env.unwrapped, name):
+            return f"{type(env.unwrapped).__name__} has a {name} of its own"
     return None
+
+
+def misleads_policies(env: gym.Env[Any, Any]) -> bool:
+    """Whether a change is known to touch the observations, the actions or which ones are legal."""
+    return any(
+        isinstance(each, gym.ObservationWrapper | gym.ActionWrapper) or has_own_masks(each)
+        for each in changing_wrappers(env)
+    ) or _overrides(env.unwrapped, "action_masks")
+
+
+def _overrides(simulator: gym.Env[Any, Any], name: str) -> bool:
+    """Whether it is a subclass of one of ours, whose own method does more than watch."""
+    method = deciding_method(simulator, name)
+    is_ours = any(package_of(kind) == "rollahead" for kind in type(simulator).__mro__)
+    return is_ours and method is not None and package_of(method) != "rollahead"
 
 
 def _change_by(wrapper: gym.Env[Any, Any]) -> str:

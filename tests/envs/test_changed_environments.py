@@ -275,6 +275,29 @@ def test_what_may_change_one_of_ours_is_refused(kind):
 # Chance
 
 
+@pytest.mark.parametrize("name", ["random", "base", "base:opener=1"])
+def test_an_agent_that_does_not_plan_plays_under_other_costs(name):
+    bare = make("Parking")
+    doubled = wrappers.TransformReward(make("Parking"), lambda reward: 2 * reward)
+    costs = [rollahead.evaluate(each, make_agent(name, each), 5).costs for each in (bare, doubled)]
+    assert costs[1] == pytest.approx(2 * costs[0])
+    with pytest.raises(InputError, match="TransformReward"):
+        make_agent("base:policy=optimal", doubled)
+    with pytest.raises(InputError, match="TransformAction"):
+        make_agent(name, wrappers.TransformAction(bare, lambda x: 2 - x, bare.action_space))
+
+
+def test_an_action_masker_with_the_same_masks_changes_nothing():
+    masker = pytest.importorskip("sb3_contrib.common.wrappers").ActionMasker
+    bare = make("Parking", spots=3)
+    same = masker(make("Parking", spots=3), lambda env: env.unwrapped.action_masks())
+    assert exact_cost(same, "optimal") == exact_cost(bare, "optimal")
+    narrower = masker(bare, lambda env: env.unwrapped.action_masks() & [False, True, True])
+    for name in ("random", "optimal"):
+        with pytest.raises(InputError, match="ActionMasker"):
+            make_agent(name, narrower)
+
+
 class Late(gym.Env):
     """Action 1 at the start buys a ticket, which pays at step 70."""
 
