@@ -5,8 +5,11 @@ functions found here, by reading their code and by a trial episode.
 """
 
 import copy
+import dis
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +22,7 @@ from ..types import States
 from .members import CONTRACT, SIGNATURES
 from .objects import is_immutable
 from .plain_policy import PlainPolicy
-from .reach import Reach, ignores
+from .reach import Reach, code_objects, ignores
 
 TRIAL_STAGES = 40
 READERS = "controls", "legal", "violation", "outcomes", "disturbance", "nominal", "features", "rank"
@@ -69,7 +72,7 @@ def habits_of(model: Any, policy: Policy, start: States) -> Habits:
     if not all(is_immutable(each.after[0]) for each in trial):
         own = start[0]
         need_copies |= {name for name, each in readers.items() if _may_write(each, own)}
-        if "start" in Reach(problem.step).names_read:
+        if "start" in Reach(problem.step).names_read or _may_return_own_data(model, trial):
             need_copies.add("step")
     if holds_generator:
         need_copies.discard("w")
@@ -87,7 +90,44 @@ def _changes(model: Any, function: Callable[..., Any], value: Any, *rest: Any) -
 
 def _may_write(function: Callable[..., Any], state: Any) -> bool:
     """A branch that the trial did not take may write, if any does."""
-    return Reach(function, state).writes
+    reach = Reach(function, state)
+    codes = (code for each in reach.functions for code in code_objects(each.__code__))
+    return reach.writes or any(map(_updates_in_place, codes))
+
+
+def _updates_in_place(code: CodeType) -> bool:
+    """Whether it has a line like `left -= seen`, on a name that need not hold a plain number."""
+    updated = set()
+    unknown = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_freevars}
+    for before, each in pairwise(dis.get_instructions(code)):
+        if each.opname.startswith(("STORE_FAST", "STORE_DEREF")):
+            names = each.argval if isinstance(each.argval, tuple) else [each.argval]
+            if before.opname == "BINARY_OP" and before.argrepr.endswith("="):
+                updated.add(names[0])
+            elif before.opname not in ("LOAD_CONST", "LOAD_SMALL_INT"):
+                unknown.update(names)
+    return bool(updated & unknown)
+
+
+def _may_return_own_data(model: Any, trial: list[Any]) -> bool:
+    """Whether step works in place, and reads data that a branch not taken could put in a state.
+
+    Such data has the form of a part of a state, or is a memo that is still empty.
+    """
+    reach = Reach(model.problem.step)
+    if not _may_write(model.problem.step, None):
+        return False
+    constants = model.objects.constants
+    forms = {_form(part) for each in trial for part in _parts(each.after[0], constants)}
+    data = [each.read() for each in reach.variables]
+    data += [item for each in data if isinstance(each, dict) for item in each.values()]
+    data += [item for each in data if isinstance(each, list | tuple) for item in each]
+    return any(_form(each) in forms or _form(each) == (dict, 0) for each in data)
+
+
+def _form(value: Any) -> tuple[type, Any]:
+    size = len(value) if isinstance(value, dict | list | set) else getattr(value, "shape", None)
+    return type(value), size if isinstance(size, int | tuple) else None
 
 
 def _parts(value: Any, constants: Any = ()) -> list[Any]:

@@ -1,12 +1,13 @@
 """The members that a problem may have. One that looks meant for us is used, or refused by name."""
 
 import difflib
+import dis
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..errors import InputError
-from .reach import Reach, package_of
+from .reach import CONSTRUCTORS, Reach, code_objects, package_of
 
 SIGNATURES = {
     "start": ("rng",),
@@ -72,7 +73,7 @@ def methods_of(problem: Any) -> dict[str, Callable[..., Any]]:
                 f"A plain class cannot have {title}.{name}. {advice}. If the method serves another "
                 "purpose, rename it."
             )
-    read = Reach(problem, names=CONTRACT).names_read
+    read = _names_read(problem)
     methods = {}
     for name, parameters in SIGNATURES.items():
         member = getattr(problem, name, None)
@@ -99,7 +100,7 @@ def check_batch_members(model: Any) -> None:
         lacks = {name for name in ("legal", "violation", "outcomes") if not model.has(name)}
         lacks |= {"discount"} if model.discount == 1 else set()
         lacks |= set() if model.policies else {"base_policy"}
-        read = Reach(model, names=dir(model)).names_read
+        read = _names_read(model)
         _refuse_lookalikes(model, lacks, read, lambda x: "policies" if x == "base_policy" else x)
 
 
@@ -112,6 +113,19 @@ def takes(function: Callable[..., Any], count: int) -> bool:
     except ValueError:  # a built-in function may not say
         pass
     return True
+
+
+def _names_read(problem: Any) -> set[str]:
+    """By any of its methods. A constructor's storing of an attribute is no reading."""
+    constructors = (vars(kind).get(name) for kind in type(problem).__mro__ for name in CONSTRUCTORS)
+    return Reach(problem, names=dir(problem)).names_read | {
+        each.argval
+        for constructor in filter(inspect.isfunction, constructors)
+        for code in code_objects(constructor.__code__)
+        for each in dis.get_instructions(code)
+        if each.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        and package_of(constructor) != package_of(methods_of)
+    }
 
 
 def _refuse_lookalikes(

@@ -295,6 +295,65 @@ def test_the_same_names_are_free_for_the_classes_own_use():
     assert exact_cost(plain_env(Pendulum()), "optimal") == 2
 
 
+def test_a_constructor_or_a_report_counts_as_such_a_use():
+    class Epidemic:
+        start, controls = 0, (0, 1)
+
+        def __init__(self):
+            self.gamma = 0.25
+            self.days = [1 / self.gamma, 5]
+
+        def cost(self, plan):
+            return sum(self.days[control] for control in plan)
+
+        def report(self, plan):
+            print(self.cost(plan))
+
+        def step(self, state, control, w):
+            return state, self.days[control], True
+
+    assert exact_cost(plain_env(Epidemic()), "optimal") == 4
+
+
+class Walk:
+    """Five stages that each cost the position. Only control 1 leads to a position above 0."""
+
+    controls = (0, 1)
+
+    def start(self, rng):
+        return np.zeros(2, int)
+
+    def base_policy(self, state):
+        return 0
+
+    def step(self, state, control, w):
+        state += [1, control]
+        return state, state[1], state[0] >= 5
+
+
+class Peeking(Walk):
+    def base_policy(self, state):
+        if state[1]:
+            state *= [1, 2]
+        return 0
+
+
+class Jumping(Walk):
+    def __init__(self):
+        self.ledge = np.array([1, 1])
+
+    def step(self, state, control, w):
+        return (self.ledge, 1, False) if control else super().step(state, control, w)
+
+
+@pytest.mark.parametrize("kind", [Peeking, Jumping])
+def test_a_change_in_place_on_a_rare_branch_does_no_harm(kind):
+    walk = kind()
+    decision = first_decision(plain_env(walk), "rollout:expectation=sample")
+    assert decision.q_factors[np.argsort(decision.controls)].tolist() == [0, 5]
+    assert kind is Peeking or walk.ledge.tolist() == [1, 1]
+
+
 def test_a_batch_model_is_held_to_the_same():
     class Street(rollahead.Parking):
         gamma = 0.9
