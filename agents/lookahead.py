@@ -24,11 +24,13 @@ from ..core.numerics.markov_chain import endless_cost
 from ..core.numerics.simulator import Simulator
 from ..core.numerics.state_index import StateIndex
 from ..core.policy import Policy, Reads
+from ..core.problems.checker import check_endless
 from ..core.types import States, Streams, Value
 
 MAX_STAGES = 1_000_000
 MAX_SIMULATIONS = 10**9
 AUTO_TRANSITIONS = 100_000  # for the base policy, and as many again for each candidate
+AVERAGE_HORIZON = 100  # stages that a simulation of a problem with no end plays by default
 AUTO_STARTS = 8
 AUTO_CANDIDATES = 16  # more are not tried until a decision needs them
 
@@ -80,6 +82,9 @@ class BaseCost:
     A terminal value without a horizon applies at once. With several base policies, a leaf of a tree
     is worth the least of their costs. Rollout takes the least of their Q-factors instead, because
     that can be sampled without knowing the future.
+
+    With `average_cost` and neither of the two, J̃ is the base policy's differential cost.
+    Simulations then play `AVERAGE_HORIZON` stages, whose total is nearly that plus a constant.
     """
 
     def __init__(
@@ -90,7 +95,11 @@ class BaseCost:
         terminal: str | Value | None = None,
         threads: int = 1,
     ) -> None:
-        if horizon is not None:
+        check_endless(model)
+        self.differential = model.average_cost and horizon is None and terminal is None
+        if self.differential:
+            horizon = AVERAGE_HORIZON
+        elif horizon is not None:
             horizon = checks.integer("horizon", horizon, 0, MAX_STAGES)
         elif terminal is not None:
             horizon = 0
@@ -124,6 +133,13 @@ class BaseCost:
                 "expectation=exact needs a model that lists its outcomes, and a base policy that "
                 "is not random. Use expectation=auto."
             )
+        if self.differential and len(self.bases) > 1:
+            possible = False
+            if expectation == "exact":
+                raise InputError(
+                    "The differential costs of several base policies cannot be compared. Give one "
+                    "base policy, or a horizon."
+                )
         completes = self.horizon is None and all(isinstance(x, Heuristic) for x in self.bases)
         if expectation == "exact":
             self.exact_costs = [self._exact_cost(each, None) for each in self.simulators]
@@ -157,7 +173,7 @@ class BaseCost:
         return PolicyCost(
             self.model,
             simulator.base,
-            horizon=self.horizon,
+            horizon=None if self.differential else self.horizon,
             terminal=terminal,
             budget=budget,
         )

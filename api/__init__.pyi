@@ -23,6 +23,7 @@ from .agents.exact import evaluate_policy as evaluate_policy
 from .agents.exact import finite_horizon_dp as finite_horizon_dp
 from .agents.exact import optimistic_policy_iteration as optimistic_policy_iteration
 from .agents.exact import policy_iteration as policy_iteration
+from .agents.exact import relative_value_iteration as relative_value_iteration
 from .agents.exact import tabulate as tabulate
 from .agents.exact import value_iteration as value_iteration
 from .agents.learning import ImitationAgent as ImitationAgent

@@ -22,6 +22,12 @@ def evaluate(
     exact: Annotated[
         bool, typer.Option("--exact", help="Go through every outcome instead of sampling.")
     ] = False,
+    stages: Annotated[
+        int | None, typer.Option(help="For a cost per stage: how many of an episode count.")
+    ] = None,
+    warm_up: Annotated[
+        int | None, typer.Option(help="For a cost per stage: how many are played before those.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     out: Annotated[
         Path | None, typer.Option(help="Write the JSON to this file; keep episodes as they end.")
@@ -40,6 +46,7 @@ def evaluate(
     """Compare agents on the same episodes. Without -a, the environment's own line-up."""
     import rollahead
     from rollahead.core import checks
+    from rollahead.core.evaluation.episodes import is_per_stage
     from rollahead.core.evaluation.evaluate import exact_form
     from rollahead.core.evaluation.resuming import is_repeatable
     from rollahead.core.io import files, style
@@ -74,6 +81,8 @@ def evaluate(
     title = env.spec.id if env.spec else env_name
     paths = [path for path in (out, plot) if path is not None]
     experiment = describe(title, options, specs, seed, paths)
+    if is_per_stage(env):
+        experiment |= {"stages": stages, "warm_up": warm_up}
     with redirect_stdout(sys.stderr):
         stamp = stamp_of(experiment, env, "exact" if exact else "played") if plot else ""
         if out and not all(map(is_repeatable, agents.values())):  # whose costs show no change
@@ -84,6 +93,7 @@ def evaluate(
             result = rollahead.evaluate(
                 env, agent, count, seed, jobs=jobs, exact=exact, progress=advance,
                 scheduler=scheduler, log=file.journal.log(spec) if file and file.journal else None,
+                stages=stages, warm_up=warm_up,
             )  # fmt: skip
         return report.Row(spec, result)
 

@@ -3,13 +3,12 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from functools import partial
 from itertools import cycle, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rollahead.core.io import style
-from rollahead.scripts.report import Row
+from rollahead.scripts.report import Row, cost_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,21 +26,20 @@ def save_plot(path: Path, title: str, rows: Sequence[Row], stamp: str = "rollahe
     styles = [(MARKERS[(i + j) % len(MARKERS)], style.html(style.SERIES[j])) for i, j in pairs]
     labels = [_label(row) for row in rows]
     lines = max(label.count("\n") for label in labels) + 1
-    with style.figure(path, 11, max(3.8, 1.5 + len(rows) * (0.2 + 0.17 * lines))) as figure:
-        vars(figure)["savefig"] = partial(figure.savefig, metadata={"Creator": stamp})
+    height = max(3.8, 1.5 + len(rows) * (0.2 + 0.17 * lines))
+    cost = cost_name(rows)
+    with style.figure(path, 11, height, metadata={"Creator": stamp}) as figure:
         ranking, trade_off = figure.subplots(1, 2, width_ratios=(1.1, 1))
         for place, (row, symbol) in enumerate(zip(rows, cycle(styles))):
             _mark(ranking, trade_off, place, row, symbol)
         episodes = rows[0].result.episodes
         method = f"{episodes:,} episodes, 95% intervals" if episodes else "exact"
         figure.suptitle(f"{title}: {method}", x=0.01, ha="left")
-        ranking.set(
-            title="Cost", xlabel="mean cost (lower is better)", ylim=(len(rows) - 0.5, -0.7)
-        )
+        ranking.set(title="Cost", xlabel=f"{cost} (lower is better)", ylim=(len(rows) - 0.5, -0.7))
         ranking.set_yticks(range(len(rows)), labels, color=style.html(style.INK))
         ranking.margins(x=0.2)
         ranking.grid(axis="y", visible=False)
-        trade_off.set(title="Cost against time (same markers)", xscale="log", ylabel="mean cost")
+        trade_off.set(title="Cost against time (same markers)", xscale="log", ylabel=cost)
         trade_off.set_xlabel("milliseconds per decision")
         times = [max(row.result.ms_per_decision, QUICKEST) for row in rows]
         trade_off.set_xlim(min(times) / 2.5, max(times) * 2.5)
@@ -51,6 +49,7 @@ def save_plot(path: Path, title: str, rows: Sequence[Row], stamp: str = "rollahe
 def _label(row: Row) -> str:
     """With the caveats that the table gives."""
     caveats = " (privileged)" * row.result.privileged + " (cut off)" * bool(row.result.cut_off)
+    caveats += " (not settled)" * (not row.result.settled)
     return textwrap.fill(row.agent + caveats, LABEL, max_lines=4, placeholder="…")
 
 

@@ -16,6 +16,7 @@ from rollahead.core.evaluation.evaluate import exact_form
 from rollahead.core.model import Derived
 
 FORMAT = 1
+PER_STAGE = "per_stage", "warm_up", "stages", "settled"
 
 
 class Row(NamedTuple):
@@ -37,11 +38,17 @@ def as_json(experiment: dict[str, Any], rows: Sequence[Row]) -> str:
             "cut_off": result.cut_off,
             "notes": dict(result.notes),
         }
+        | {name: getattr(result, name) for name in PER_STAGE if result.per_stage}
         for agent, result in rows
     ]
     versions = {"rollahead": __version__, "python": platform.python_version(), **libraries}
     header = {key: experiment[key] for key in ("env", "env_options", "seed", "files")}
+    header |= {key: experiment[key] for key in ("stages", "warm_up") if key in experiment}
     return json.dumps({"format": FORMAT} | header | {"versions": versions, "results": results})
+
+
+def cost_name(rows: Sequence[Row]) -> str:
+    return "cost per stage" if rows[0].result.per_stage else "mean cost"
 
 
 def is_exact(env: Any, agent: Agent) -> bool:
@@ -61,7 +68,7 @@ def print_table(
     episodes = rows[0].result.episodes
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False, show_edge=False)
     table.add_column("agent", overflow="fold")
-    table.add_column("mean cost", justify="right", no_wrap=True)
+    table.add_column(cost_name(rows), justify="right", no_wrap=True)
     table.add_column("gain", justify="right", no_wrap=True)
     table.add_column("over", overflow="fold")
     table.add_column("ms/decision", justify="right", no_wrap=True)
@@ -84,6 +91,12 @@ def print_table(
     if model.privileged and any(row.result.privileged for row in rows):
         console.print("Privileged agents planned on a copied simulator, and saw its full state.")
     for agent, result in rows:
+        if result.stages:
+            unsettled = " The cost was still moving, so it has no interval." * (not result.settled)
+            console.print(
+                f"{agent}: {result.stages:,} stages of each episode count, after a warm-up of "
+                f"{result.warm_up:,}.{unsettled}"
+            )
         if result.cut_off and derived:  # whose time limit is a part of the problem
             console.print(f"{agent}: {result.cut_off:,} episodes ran to the time limit.")
         elif result.cut_off:

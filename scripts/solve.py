@@ -40,12 +40,18 @@ def solve(
     """Play one episode, and print the answer with its cost beside the heuristic's."""
     import rollahead
     from rollahead.core import checks
+    from rollahead.core.evaluation.episodes import is_per_stage
     from rollahead.environments import line_up_of, make_env
     from rollahead.scripts.progress import announce_compiling
     from rollahead.specs import parse_agent, parse_options
 
     announce_compiling()
     env = make_env(env_name, parse_options(env_options or []))
+    if is_per_stage(env):
+        raise rollahead.InputError(
+            "solve plays an episode to its end, and a problem with average_cost = True has none. "
+            "Use evaluate or watch."
+        )
     spec = agent_spec or line_up_of(env)[0][-1]
     seed = checks.integer("seed", seed, 0)
     agent = rollahead.make_agent(spec, env, seed)

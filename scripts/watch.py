@@ -68,6 +68,8 @@ def watch(
             files.write_atomically(save, content)
         for run in runs:
             ending = ", cut off by the step limit" * run.cut_off
+            if run.per_stage:
+                ending = f", or {run.cost / len(run.steps):g} per stage"
             print(f"{run.label}: cost {run.cost:g} in {len(run.steps):,} stages{ending}")
         print(f"Saved {save}")
     for run in runs:

@@ -12,6 +12,7 @@ from ...core.controls import ContinuousControls
 from ...core.errors import InputError
 from ...core.model import Model
 from ...core.numerics import noise
+from ...core.numerics.average_cost import check_criterion
 from ...core.numerics.costs import Costs, least, ranked, shown
 from ...core.numerics.simulator import Stage, Tally, simulate
 from ...core.problems.wrappers import CertaintyEquivalent
@@ -40,6 +41,7 @@ class Shooting(Agent):
             raise InputError(
                 f"{type(self).__name__.lower()} needs continuous controls. Use rollout."
             )
+        check_criterion(model)
         self._box = box
         nominal = simulations is None and model.has("nominal")
         self._planning = CertaintyEquivalent(model) if nominal else model

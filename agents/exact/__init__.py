@@ -2,6 +2,7 @@
 
 from .agent import Optimal
 from .approximation import Aggregation, ProblemApproximation
+from .average_cost import relative_value_iteration
 from .backward import backward_dp, finite_horizon_dp
 from .iteration import (
     evaluate_policy,
@@ -24,6 +25,7 @@ __all__ = [
     "finite_horizon_dp",
     "optimistic_policy_iteration",
     "policy_iteration",
+    "relative_value_iteration",
     "tabulate",
     "value_iteration",
 ]

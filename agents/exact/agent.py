@@ -9,16 +9,18 @@ from ...core.numerics.markov_chain import endless_cost
 from ...core.policy import Reads, batched
 from ...core.problems.parameters import Watch
 from ...core.types import Controls, Floats, States
+from .average_cost import relative_value_iteration
 from .backward import backward_dp
 from .iteration import optimistic_policy_iteration, policy_iteration, value_iteration
 from .solution import Solution
 from .table import Table
-from .tabulation import MAX_TRANSITIONS, Tabulator, first_states
+from .tabulation import MAX_TRANSITIONS, Tabulator, first_states, refuse_average_cost
 
 ITERATIONS = {
     "value-iteration": value_iteration,
     "policy-iteration": policy_iteration,
     "optimistic-policy-iteration": optimistic_policy_iteration,
+    "relative-value-iteration": relative_value_iteration,
 }
 METHODS = ("auto", "backward", *ITERATIONS)
 TRIAL_ROUNDS = 32  # of tabulation when the agent is made: enough to see that a size is hopeless
@@ -33,7 +35,8 @@ class Optimal(PolicyAgent):
     Args:
         model: A problem that lists its outcomes.
         method: `backward`, `value-iteration`, `policy-iteration`, `optimistic-policy-iteration`,
-            or `auto`, which is the first where no state can recur and otherwise the last.
+            or `auto`, which is the first where no state can recur and otherwise the last. For a
+            cost per stage, `relative-value-iteration`, which `auto` then is, or `policy-iteration`.
         tolerance: The most by which a cost-to-go may miss the optimum. By default, 1e-10 of a
             typical stage cost.
         max_states: With `max_transitions`, the size past which the problem is refused. By default
@@ -53,6 +56,8 @@ class Optimal(PolicyAgent):
     ) -> None:
         super().__init__(model, seed)
         self.method = checks.choice("method", method, METHODS)
+        if self.method not in ("auto", "policy-iteration", "relative-value-iteration"):
+            refuse_average_cost(model, f"method={self.method}")
         self.tolerance = (
             None if tolerance is None else checks.number("tolerance", tolerance, 1e-300)
         )
@@ -75,7 +80,7 @@ class Optimal(PolicyAgent):
 
     @batched
     def cost_to_go(self, states: States) -> Floats:
-        """J*, as a `Value`."""
+        """J*, as a `Value`; for a cost per stage, the differential cost."""
         return self.solution(states).cost_to_go(states)
 
     def choose(self, states: States, seed: int) -> Controls:
@@ -116,6 +121,8 @@ class Optimal(PolicyAgent):
 
 
 def solve(table: Table, method: str = "auto", tolerance: float | None = None) -> Solution:
+    if method == "auto" and table.model.average_cost:
+        return relative_value_iteration(table, tolerance=tolerance)
     if method == "backward" or (method == "auto" and table.backward_order is not None):
         return backward_dp(table)
     return ITERATIONS.get(method, optimistic_policy_iteration)(table, tolerance=tolerance)

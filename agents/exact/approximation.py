@@ -18,6 +18,7 @@ from .tabulation import (
     MAX_TRANSITIONS,
     expand_all,
     finite,
+    refuse_average_cost,
     tabulate,
     without_violations,
 )
@@ -62,6 +63,7 @@ class Aggregation:
         if not callable(group):
             raise InputError(f"group must be a function of a batch of states, not {group!r}.")
         self.model = finite(model)
+        refuse_average_cost(model, "Aggregation")
         self.group = group
         states = (
             tabulate(model).states if representatives is None else as_batch(model, representatives)

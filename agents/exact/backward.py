@@ -10,7 +10,7 @@ from . import kernels
 from .iteration import safest
 from .solution import Solution
 from .table import Table
-from .tabulation import as_table
+from .tabulation import as_table, refuse_average_cost
 
 MAX_HORIZON = 1_000_000
 MAX_STORED_VALUES = 100_000_000
@@ -22,6 +22,7 @@ def backward_dp(problem: Model | Table) -> Solution:
     Args:
         problem: A model that lists its outcomes, or its table.
     """
+    refuse_average_cost(problem, "backward_dp")
     table, violations = safest(as_table(problem))
     if table.backward_order is None:
         raise InputError(

@@ -16,17 +16,23 @@ from ...core.model import Model
 from ...core.numerics.markov_chain import solve_by_krylov, total_costs
 from ...core.types import Floats, Ints
 from . import kernels
+from .average_cost import gain_of, gain_policy_iteration
 from .proper import start_from_above
 from .secant import Secant
 from .solution import Solution
+from .stopping import (
+    MAX_ITERATIONS,
+    PATIENCE,
+    ROUNDING_ONLY,
+    absolute,
+    numbered,
+    overdue,
+    unfinished,
+)
 from .table import Table
-from .tabulation import as_table
+from .tabulation import as_table, refuse_average_cost
 
-TOLERANCE = 1e-10  # of a typical stage cost
-MAX_ITERATIONS = 100_000
-PATIENCE = 128
 SLOW = 0.9  # an iteration that leaves more than this share of the last one's change is slow
-ROUNDING_ONLY = 1e-300
 
 
 def value_iteration(
@@ -40,17 +46,18 @@ def value_iteration(
             typical stage cost.
         max_iterations: It raises `InputError` if these do not reach the tolerance.
     """
-    iterations = _numbered(max_iterations)
+    iterations = numbered(max_iterations)
+    refuse_average_cost(problem, "value_iteration")
     table, violations = safest(as_table(problem))
-    tolerance = _absolute(tolerance, table)
+    tolerance = absolute(tolerance, table)
     iterate = _Iterate(table)
     for iteration in iterations:
         change = iterate.minimise()
         if solution := iterate.finish(change, tolerance, iteration):
             return replace(solution, violations=violations)
-        if table.discount == 1 and _overdue(iteration):
+        if table.discount == 1 and overdue(iteration):
             table.evaluate(iterate.policy)  # raises if the values fall because of an endless gain
-    raise _unfinished("Value iteration", tolerance, iterations)
+    raise unfinished("Value iteration", tolerance, iterations)
 
 
 def optimistic_policy_iteration(
@@ -70,9 +77,10 @@ def optimistic_policy_iteration(
         max_iterations: It raises `InputError` if these do not reach the tolerance.
     """
     sweeps = checks.integer("sweeps", sweeps, 1)
-    iterations = _numbered(max_iterations)
+    iterations = numbered(max_iterations)
+    refuse_average_cost(problem, "optimistic_policy_iteration")
     table, violations = safest(as_table(problem))
-    tolerance = _absolute(tolerance, table)
+    tolerance = absolute(tolerance, table)
     iterate = _Iterate(table)
     secant = Secant(iterate.values, table.discount ** (sweeps + 1))
     # With a discount near 1 sweeps may crawl. Then J_μ is solved for, as long as that is quick.
@@ -92,13 +100,13 @@ def optimistic_policy_iteration(
             if mixes:
                 last_change = 0.0  # so that it goes on solving
                 continue
-        if _overdue(iteration):  # sweeps are too slow for this problem
+        if overdue(iteration):  # sweeps are too slow for this problem
             iterate.values = table.evaluate(iterate.policy)
         else:
             iterate.follow(sweeps)
             if iteration < PATIENCE:  # after that values only fall, which surely converges
                 iterate.values = secant.extrapolate(iterate.values)
-    raise _unfinished("Optimistic policy iteration", tolerance, iterations)
+    raise unfinished("Optimistic policy iteration", tolerance, iterations)
 
 
 def policy_iteration(
@@ -112,15 +120,18 @@ def policy_iteration(
             typical stage cost.
         max_iterations: It raises `InputError` if these do not reach the tolerance.
     """
-    iterations = _numbered(max_iterations)
-    table, violations = safest(as_table(problem))
-    tolerance = _absolute(tolerance, table)
+    iterations = numbered(max_iterations)
+    table = as_table(problem)
+    if table.model.average_cost:
+        return gain_policy_iteration(table, absolute(tolerance, table), iterations)
+    table, violations = safest(table)
+    tolerance = absolute(tolerance, table)
     solution = _improve(table, start_from_above(table)[1], tolerance, iterations)
     return replace(solution, violations=violations)
 
 
 def evaluate_policy(problem: Model | Table, policy: Any) -> Solution:
-    """J_μ and the Q-factors of any policy, exactly.
+    """J_μ and the Q-factors of any policy, exactly; with `average_cost`, its gain and h_μ.
 
     Args:
         problem: A model that lists its outcomes, or its table.
@@ -139,6 +150,8 @@ def evaluate_policy(problem: Model | Table, policy: Any) -> Solution:
     violations = (
         total_costs(table.chain(rows), table.violations[rows]) if len(table.violations) else None
     )
+    if table.model.average_cost:
+        return gain_of(table, rows, violations)
     return Solution(table, table.evaluate(rows), rows, violations=violations)
 
 
@@ -166,7 +179,7 @@ def _improve(table: Table, policy: Ints, tolerance: float, iterations: range) ->
         if not better.any():
             return Solution(table, values, policy, float(gains.max() * stages), iteration)
         policy = np.where(better, greedy, policy)
-    raise _unfinished("Policy iteration", tolerance, iterations)
+    raise unfinished("Policy iteration", tolerance, iterations)
 
 
 class _Iterate:
@@ -254,25 +267,3 @@ def _stages(table: Table, policy: Ints, values: Floats) -> float:
         return 1 / (1 - table.discount)
     matters = np.isfinite(values) & (values != 0)
     return 1 + total_costs(table.chain(policy), matters.astype(float)).max()
-
-
-def _numbered(max_iterations: int) -> range:
-    return range(1, checks.integer("max_iterations", max_iterations, 1) + 1)
-
-
-def _absolute(tolerance: float | None, table: Table) -> float:
-    if tolerance is None:
-        return TOLERANCE * table.typical_cost
-    return checks.number("tolerance", tolerance, ROUNDING_ONLY)
-
-
-def _unfinished(method: str, tolerance: float, iterations: range) -> InputError:
-    return InputError(
-        f"{method} did not come within {tolerance:g} of the optimum in {len(iterations):,} "
-        "iterations. Raise max_iterations or tolerance, or use another method."
-    )
-
-
-def _overdue(iteration: int) -> bool:
-    """True at 128, 256, 512 and so on."""
-    return iteration >= PATIENCE and iteration.bit_count() == 1

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.errors import InputError
 from ...core.policy import batched
 from ...core.types import Controls, Floats, Ints, Mask, States
 from .table import Table
@@ -16,16 +17,36 @@ class Solution:
 
     table: Table
     values: Floats = field(repr=False)
-    """The cost-to-go of each of `table.states`; infinite where it means paying for ever."""
+    """The cost-to-go of each of `table.states`; infinite where it means paying for ever.
+
+    With `average_cost`, the differential cost, which is 0 in the first state where it is finite.
+    """
     rows: Ints = field(repr=False)
     """The row of the table that each state picks."""
     error_bound: float = 0.0
-    """How far `values`, and the policy's true cost, may be from the answer, rounding aside."""
+    """How far `values`, and the policy's true cost, may be from the answer, rounding aside.
+
+    With `average_cost`, the same of `gains`.
+    """
     iterations: int = 1
     next_values: Floats | None = field(default=None, repr=False)
     """The cost-to-go one stage later, where it differs."""
     violations: Floats | None = field(default=None, repr=False)
     """The least expected violation from each state, if some start cannot keep the constraints."""
+    gains: Floats | None = field(default=None, repr=False)
+    """With `average_cost`, the cost per stage from each of `table.states`."""
+    gain_bounds: tuple[float, float] | None = None
+    """Every finite one of the true gains lies between these, rounding aside."""
+
+    @property
+    def gain(self) -> float:
+        """The cost per stage from the model's starts."""
+        if self.gains is None:
+            raise InputError("Only a problem with average_cost = True has a gain. Read values.")
+        if self.gains.min() == self.gains.max():
+            return float(self.gains[0])
+        starts, chances = self.table.model.starts()
+        return float(self.gains[self.table.numbers(starts[chances > 0])] @ chances[chances > 0])
 
     @property
     def controls(self) -> Controls:
@@ -62,7 +83,11 @@ class Solution:
     def endless(self) -> Mask | None:
         """The states whose cost is infinite only for want of an end; None if there are none."""
         infinite = self.values == np.inf
-        return infinite & self.table.can_stay_finite() if infinite.any() else None
+        return (
+            infinite & self.table.can_stay_finite()
+            if infinite.any() and self.gains is None
+            else None
+        )
 
     @cached_property
     def _all_q_factors(self) -> Floats:

@@ -9,6 +9,7 @@ from ...core import checks
 from ...core.errors import InputError, TooLargeError
 from ...core.model import Model, chunk_rows, chunks, require_model
 from ...core.numerics import noise
+from ...core.numerics.average_cost import check_criterion
 from ...core.numerics.expectations import Transitions, expand
 from ...core.numerics.simulator import following, simulate
 from ...core.numerics.state_index import StateIndex, as_batch, capacity
@@ -51,6 +52,15 @@ def tabulate(
 
 def as_table(problem: Model | Table) -> Table:
     return problem if isinstance(problem, Table) else tabulate(problem)
+
+
+def refuse_average_cost(problem: Model | Table, solver: str) -> None:
+    model = problem.model if isinstance(problem, Table) else finite(problem)
+    if model.average_cost:
+        raise InputError(
+            f"{solver} finds a total cost, and this problem has average_cost = True. Use "
+            "relative_value_iteration or policy_iteration."
+        )
 
 
 class Tabulator:
@@ -195,6 +205,7 @@ class Tabulator:
 
 def finite(model: Model) -> Model:
     require_model(model, "Exact DP")
+    check_criterion(model)
     if not model.has("outcomes"):
         raise InputError(
             f"Exact DP needs a model that lists its outcomes, and {type(model).__name__} is not a "

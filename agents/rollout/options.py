@@ -64,7 +64,8 @@ def Rollout(
         base: A name from `model.policies`, `random`, a function, or another agent. Several,
             as `a+b` or in a list, are a superheuristic.
         lookahead: How many stages are minimised over before the base policy takes over.
-        horizon: How many stages the base policy then plays: all, or none with `terminal`.
+        horizon: How many stages the base policy then plays: all, or none with `terminal`. With
+            `average_cost`, simulations play 100 by default.
         terminal: The cost-to-go after the horizon: a name from `model.values`, or a function.
         simulations: How many are averaged in a sampled Q-factor, by default 128. Giving it makes
             `auto` sample.
@@ -88,6 +89,7 @@ def Rollout(
     estimator = _estimator(base_cost, expectation, simulations, adaptive)
     simplified = checks.flag("simplified", simplified)
     shared = _shared(lookahead, time_limit, seed)
+    _require_an_end(model, fortified, expert, feasible)
     complete = _complete_trajectories(base_cost, estimator, fortified, simplified, expert, feasible)
 
     if not model.control_set.finite:
@@ -145,6 +147,7 @@ def MultiagentRollout(
         )
     estimator = _estimator(base_cost, expectation, simulations, adaptive)
     shared = _shared(lookahead, time_limit, seed)
+    _require_an_end(model, fortified, expert, feasible)
     complete = _complete_trajectories(base_cost, estimator, fortified, False, expert, feasible)
     if complete is not None:
         agent = DeterministicMultiagentRollout(*complete, **shared)
@@ -152,6 +155,14 @@ def MultiagentRollout(
         return _opening(agent, opener)
     kind = OptimizedOrderRollout if optimized else MultiagentRolloutAgent
     return _opening(_settled(kind(base_cost, estimator, **shared), None), opener)
+
+
+def _require_an_end(model: Model, *options: object) -> None:
+    if model.average_cost and any(options):
+        raise InputError(
+            "fortified, expert and feasible compare complete trajectories, and a problem with "
+            "average_cost = True never ends."
+        )
 
 
 def _threads(threads: int | None) -> int:

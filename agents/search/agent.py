@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core import checks
 from ...core.agent import Decision
+from ...core.errors import InputError
 from ...core.model import Model
 from ...core.policy import Reads
 from ...core.types import Ints, States, Value
@@ -27,6 +28,11 @@ class TreeSearchAgent(LookaheadAgent):
         seed: int,
     ) -> None:
         bases = base_policies(model, base)
+        if model.average_cost:
+            raise InputError(
+                f"{type(self).__name__.lower()} compares paths of different lengths, so it cannot "
+                "take a problem with average_cost = True. Use rollout, with a lookahead."
+            )
         super().__init__(BaseCost(model, bases, horizon, terminal), time_limit, seed)
         self.lookahead = checks.integer("lookahead", lookahead, 1, MAX_STAGES)
         self.candidates = candidates_for(model, bases, shortlist)

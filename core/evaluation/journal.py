@@ -99,6 +99,9 @@ class Journal:
         typed = all(type(record[name]) is kind for name, kind in FIELDS.items())
         if not (typed and all(type(each) is int and each > 0 for each in counts)):
             raise ValueError
+        record = Episode._field_defaults | record
+        if any(type(record[x]) is not type(usual) for x, usual in Episode._field_defaults.items()):
+            raise ValueError
         fields = {name: record[name] for name in Episode._fields}
         episode = Episode(**fields)._replace(notes=Counter(record["notes"]))
         self.episodes[record["agent"]][record["index"]] = episode

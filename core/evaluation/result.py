@@ -14,7 +14,7 @@ from ..types import Floats
 class Interval(NamedTuple):
     mean: float
     ci95: float
-    """The half-width of the 95% confidence interval; NaN from a single sample."""
+    """The half-width of the 95% confidence interval; NaN from one sample or an infinite one."""
 
 
 def interval(samples: Floats) -> Interval:
@@ -22,8 +22,9 @@ def interval(samples: Floats) -> Interval:
     from scipy.special import stdtrit
 
     count = len(samples)
-    if count < 2:
-        return Interval(float(samples.mean()), math.nan)
+    if count < 2 or not np.isfinite(samples).all():
+        with np.errstate(invalid="ignore"):  # infinities of both signs have no mean
+            return Interval(float(samples.mean()), math.nan)
     std_error = samples.std(ddof=1) / math.sqrt(count)
     return Interval(float(samples.mean()), float(stdtrit(count - 1, 0.975) * std_error))
 
@@ -46,6 +47,14 @@ class Result:
     """The agent's caveats, each with the number of decisions that carried it."""
     privileged: bool = False
     """Whether the agent saw hidden state, as one that plans on a copied simulator does."""
+    per_stage: bool = False
+    """Whether the costs are per stage, as they are for a problem with `average_cost`."""
+    warm_up: int = 0
+    """If so, each episode played at least this many stages that did not count."""
+    stages: int = 0
+    """And then this many that did."""
+    settled: bool = True
+    """False if the cost was clearly still moving after the warm-up. `ci95` is then NaN."""
 
     @property
     def episodes(self) -> int:
@@ -57,4 +66,6 @@ class Result:
             raise InputError("Results can be paired only if they have the same seed and episodes.")
         if not self.episodes:
             return Interval(other.mean_cost - self.mean_cost, 0.0)
-        return interval(other.costs - self.costs)
+        with np.errstate(invalid="ignore"):  # two infinite costs have no difference
+            gain = interval(other.costs - self.costs)
+        return gain if self.settled and other.settled else gain._replace(ci95=math.nan)

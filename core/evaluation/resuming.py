@@ -9,7 +9,7 @@ import gymnasium as gym
 
 from ..agent import Agent
 from ..errors import InputError
-from .episodes import Episode, play
+from .episodes import Episode, Window, play
 
 SECONDS = 2.0
 """No further replay begins after this long."""
@@ -17,14 +17,17 @@ TOLERANCE = 1e-9  # another machine may round otherwise
 
 
 def check_stored(
-    env: gym.Env[Any, Any], agent: Agent, stored: Iterable[tuple[int, Episode]]
+    env: gym.Env[Any, Any],
+    agent: Agent,
+    stored: Iterable[tuple[int, Episode]],
+    window: Window | None = None,
 ) -> None:
     """Raise `InputError` if a (seed, episode) now goes otherwise. At least the first is played."""
     if not is_repeatable(agent):
         return
     deadline = math.inf
     for seed, then in stored:
-        now = play(env, agent, seed)
+        now = play(env, agent, seed, window)
         deadline = min(deadline, time.monotonic() + SECONDS)  # the first may compile kernels
         close = math.isclose(now.cost, then.cost, rel_tol=TOLERANCE)
         if now.steps != then.steps or not (close or repr(now.cost) == repr(then.cost)):

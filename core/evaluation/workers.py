@@ -15,7 +15,7 @@ from ..agent import Agent
 from ..errors import InputError
 from .cluster import connect, own_modules_by_value
 from .copies import packed
-from .episodes import Episode, play
+from .episodes import Episode, Window, play
 
 _unpacked = threading.local()  # a Dask worker's threads must not share an environment
 
@@ -26,18 +26,19 @@ def play_all(
     seeds: Iterable[tuple[int, int]],
     jobs: int = 1,
     scheduler: str | None = None,
+    window: Window | None = None,
 ) -> Iterator[tuple[int, Episode]]:
     """An episode for each (index, seed), with its index, as they end."""
     if scheduler is not None:
         with own_modules_by_value():
             players = Players(env, agent)
         with connect(scheduler, players) as threads:
-            yield from _share_out(players, list(seeds), threads)
+            yield from _share_out(players, list(seeds), window, threads)
     elif jobs > 1:
         setup = {"initializer": _start_worker, "initargs": (os.getpid(), sys.stdout is sys.stderr)}
-        yield from _share_out(_for_this_machine(env, agent), list(seeds), jobs, **setup)
+        yield from _share_out(_for_this_machine(env, agent), list(seeds), window, jobs, **setup)
     else:
-        yield from ((index, play(env, agent, seed)) for index, seed in seeds)
+        yield from ((index, play(env, agent, seed, window)) for index, seed in seeds)
 
 
 class Players:
@@ -65,17 +66,25 @@ def _for_this_machine(env: gym.Env[Any, Any], agent: Agent) -> Players:
 
 
 def _share_out(
-    players: Players, seeds: Sequence[tuple[int, int]], workers: int, **setup: Any
+    players: Players,
+    seeds: Sequence[tuple[int, int]],
+    window: Window | None,
+    workers: int,
+    **setup: Any,
 ) -> Iterator[tuple[int, Episode]]:
     """joblib gathers quick episodes into batches of up to about two seconds."""
     import joblib
 
     parallel = joblib.Parallel(min(workers, len(seeds)), return_as="generator_unordered", **setup)
-    yield from parallel(joblib.delayed(_play_one)(players, index, seed) for index, seed in seeds)
+    yield from parallel(
+        joblib.delayed(_play_one)(players, index, seed, window) for index, seed in seeds
+    )
 
 
-def _play_one(players: Players, index: int, seed: int) -> tuple[int, Episode]:
-    return index, play(*players.unpack(), seed)
+def _play_one(
+    players: Players, index: int, seed: int, window: Window | None
+) -> tuple[int, Episode]:
+    return index, play(*players.unpack(), seed, window)
 
 
 def _start_worker(parent: int, print_to_stderr: bool) -> None:

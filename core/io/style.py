@@ -72,10 +72,13 @@ def check_plot_path(path: Path) -> None:
 
 
 @contextmanager
-def figure(path: Path, width: float = 7.0, height: float = 4.4) -> Iterator["Figure"]:
+def figure(
+    path: Path, width: float = 7.0, height: float = 4.4, metadata: dict[str, str] | None = None
+) -> Iterator["Figure"]:
     """A figure in this look, sized in inches, which is saved when the block ends.
 
-    It needs no display, and leaves Matplotlib's settings as they were.
+    It needs no display, and leaves Matplotlib's settings as they were. `metadata` is written
+    into the file, as by `savefig`.
     """
     import matplotlib
     from matplotlib.figure import Figure
@@ -86,7 +89,7 @@ def figure(path: Path, width: float = 7.0, height: float = 4.4) -> Iterator["Fig
         content = io.BytesIO()
         yield drawing
         _label_log_axes(drawing)
-        drawing.savefig(content, format=path.suffix[1:].lower())
+        drawing.savefig(content, format=path.suffix[1:].lower(), metadata=metadata)
     files.write_atomically(path, content.getvalue())
 
 

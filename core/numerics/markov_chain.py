@@ -1,7 +1,7 @@
 """The expected total cost of a finite Markov chain: the solution of J = g + PJ."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,15 +36,15 @@ def total_costs(chain: Chain, costs: Floats, ends: Mask | None = None) -> Floats
     `ends` marks the states whose row of P sums to less than 1, if the caller knows them.
     """
     ends = can_end(chain) if ends is None else ends
-    endless = ~_can_reach(chain, ends)
+    endless = ~can_reach(chain, ends)
     free = np.zeros(len(costs), bool)
     if endless.any():
         # Of the states that cannot end, those that can never pay again cost nothing.
-        free = endless & ~_can_reach(chain, costs != 0)
-        endless = ~_can_reach(chain, ends | free)
+        free = endless & ~can_reach(chain, costs != 0)
+        endless = ~can_reach(chain, ends | free)
         if (costs[endless] < 0).any():
             raise endless_gain()
-    infinite = _can_reach(chain, endless | (costs == np.inf))
+    infinite = can_reach(chain, endless | (costs == np.inf))
     values = np.where(infinite, np.inf, 0.0)
     unknown = ~(free | infinite)
 
@@ -69,15 +69,16 @@ def total_costs(chain: Chain, costs: Floats, ends: Mask | None = None) -> Floats
 def endless_gain() -> InputError:
     return InputError(
         "A policy can go on for ever with negative costs, so its cost is not defined. "
-        "Give the problem a discount below 1, or rollout a horizon."
+        "Give the problem a discount below 1 or average_cost = True, or rollout a horizon."
     )
 
 
 def endless_cost(who: str) -> InputError:
     return InputError(
         f"{who} may go on paying for ever, so all controls cost infinity. A step limit round the "
-        "environment is no part of its model. Give the problem a discount below 1, count the "
-        "stages in its state and end it in step, or give rollout a horizon."
+        "environment is no part of its model. Give the problem a discount below 1 or "
+        "average_cost = True, count the stages in its state and end it in step, or give rollout a "
+        "horizon."
     )
 
 
@@ -86,7 +87,7 @@ def can_end(chain: Chain) -> Mask:
     return _row_sums(chain.bounds, chain.weights) < CERTAIN
 
 
-def _can_reach(chain: Chain, goals: Mask) -> Mask:
+def can_reach(chain: Chain, goals: Mask) -> Mask:
     if goals.all() or not goals.any():
         return goals.copy()
     owners = np.arange(len(goals))
@@ -129,17 +130,24 @@ def solve_by_krylov(chain: Chain, costs: Floats, values: Floats, unknown: Ints) 
 def _factor(chain: Chain, costs: Floats, values: Floats, unknown: Ints) -> bool:
     """Solve (I - P)J = g by sparse LU, for a chain too slow to sweep, unless LU would fill in."""
     from scipy import sparse
-    from scipy.sparse import csgraph, linalg
+    from scipy.sparse import linalg
 
     whole = sparse.csr_array((chain.weights, chain.targets, chain.bounds), (len(costs),) * 2)
     matrix = sparse.eye_array(len(unknown), format="csr") - whole[unknown][:, unknown]
-    places = np.argsort(csgraph.reverse_cuthill_mckee(matrix))
-    rows, columns = matrix.nonzero()
-    band = float(abs(places[rows] - places[columns]).max())
-    if band > MAX_FACTORED_BAND or len(unknown) * band**2 > MAX_FACTORING_WORK:
+    if not can_factor(matrix):
         return False
     values[unknown] = linalg.splu(matrix.tocsc()).solve(costs[unknown])
     return True
+
+
+def can_factor(matrix: Any) -> bool:
+    """Whether a sparse matrix has a band narrow enough for LU."""
+    from scipy.sparse import csgraph
+
+    places = np.argsort(csgraph.reverse_cuthill_mckee(matrix))
+    rows, columns = matrix.nonzero()
+    band = float(abs(places[rows] - places[columns]).max(initial=0))
+    return band <= MAX_FACTORED_BAND and len(places) * band**2 <= MAX_FACTORING_WORK
 
 
 @kernel

@@ -11,6 +11,7 @@ from scipy import sparse
 from .. import checks
 from ..errors import InputError
 from ..model import FiniteModel, Outcomes
+from ..numerics.average_cost import check_criterion
 from ..numerics.jit import kernel
 from ..types import Array, Controls, Disturbances, Floats, Ints, Mask, States
 from .parameters import read_only
@@ -31,6 +32,7 @@ class ArrayModel(FiniteModel):
         start: The first state, or the probability of each. By default, any that is neither
             terminal nor a dead end.
         discount: α, above 0 and at most 1.
+        average_cost: The problem never ends, and a policy is judged by its cost per stage.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class ArrayModel(FiniteModel):
         discount: float = 1.0,
         terminal_states: Sequence[int] = (),
         start: int | Sequence[float] | None = None,
+        average_cost: bool = False,
     ) -> None:
         given, (count, self._width), per_move = _read_costs(costs)
         matrix = _read_transitions(transitions, count, self._width)
@@ -49,6 +52,12 @@ class ArrayModel(FiniteModel):
         self.is_terminal = np.zeros(count, bool)
         for state in np.ravel(terminal_states).tolist():
             self.is_terminal[checks.integer("A terminal state", state, 0, count - 1)] = True
+        self.average_cost = checks.flag("average_cost", average_cost)
+        check_criterion(self)
+        if self.average_cost and self.is_terminal.any():
+            raise InputError(
+                "With average_cost a problem never ends, so leave out terminal_states."
+            )
         self.costs[self.is_terminal] = 0
         if not (self.costs > -np.inf).all():
             raise InputError("costs must be numbers, or +infinity for an illegal control.")

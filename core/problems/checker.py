@@ -12,6 +12,7 @@ from ..controls import control_set_of
 from ..errors import InputError
 from ..model import Model
 from ..numerics import noise
+from ..numerics.average_cost import check_criterion, require_going_on
 from ..numerics.simulator import following, simulate
 from ..policy import FunctionPolicy, RandomPolicy
 from ..types import Array, Controls, States
@@ -22,6 +23,7 @@ from .plain import lift
 
 BATCH = 7  # unlike a state's usual width, so that a transposed array shows
 LISTED_STAGES = 6  # how many stages have their outcomes compared with samples
+ENDLESS_STAGES = 100
 
 
 def check_model(model: Any, stages: int = 30, seed: int = 0) -> None:
@@ -54,6 +56,17 @@ def check_model(model: Any, stages: int = 30, seed: int = 0) -> None:
         _follow(model, name, starts[:1], int(rng.integers(2**62)))
 
 
+def check_endless(model: Model) -> None:
+    """Refuse a cost per stage with a discount, or with an end that random play soon meets."""
+    check_criterion(model)
+    if model.average_cost and model.control_set.finite:
+        streams = noise.streams(0, 0, BATCH)
+        starts = model.initial(np.random.default_rng(0), BATCH)
+        player = following(RandomPolicy(model.control_set, model.legal), streams)
+        for stage in simulate(model, starts, streams, player, range(ENDLESS_STAGES)):
+            require_going_on(model, stage.costs, stage.done)
+
+
 def _as_model(given: Any) -> Model:
     if isinstance(given, gym.Env):
         given = getattr(given.unwrapped, "model", None)
@@ -73,6 +86,8 @@ def _check_declarations(model: Model) -> None:
     control_set_of(model.control_space)
     checks.integer("noise_size", model.noise_size, 0)
     checks.number("discount", model.discount, 1e-9, 1)
+    checks.flag("average_cost", model.average_cost)
+    check_criterion(model)
     checks.integer("max_stages", model.max_stages, 1)
 
 
@@ -155,6 +170,7 @@ def _check_step(
     _require_shape("step's next states", after, states.shape)
     _require_shape("step's costs", costs, (BATCH,), "iuf")
     _require_shape("step's done", done, (BATCH,), "b")
+    require_going_on(model, costs, done)
     if after.dtype != states.dtype:
         raise InputError(f"step turns states of {states.dtype} into {after.dtype}.")
     if np.isnan(costs).any() or (after.dtype.kind == "f" and np.isnan(after).any()):

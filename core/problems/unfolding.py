@@ -27,6 +27,11 @@ def unfold(model: Model) -> "Unfolded":
     """
     if not isinstance(getattr(model, "control_space", None), spaces.MultiDiscrete):
         raise InputError("unfold needs a model whose control has one component for each agent.")
+    if model.average_cost:
+        raise InputError(
+            "unfold makes several stages of one, which would change a cost per stage. With "
+            "average_cost = True, use multiagent-rollout on the model itself."
+        )
     return Unfolded(model)
 
 

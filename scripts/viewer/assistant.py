@@ -49,7 +49,8 @@ class Assistant:
             self._agent.decide(model.observe(guess_history.state)[0])
         decision = self._agent.decide(model.observe(guess_history.state)[0])
         self.suggestion = model.describe(decision.action)
-        lines.append(f"Guess {len(guess_history.rows) + 1}: try {self.suggestion.upper()}")
+        shown = model.lexicon.capitals(self.suggestion)
+        lines.append(f"Guess {len(guess_history.rows) + 1}: try {shown}")
         if len(words) > 1 and len(decision.q_factors):
             best = decision.q_factors.argsort(kind="stable")[:4]
             costs = (
@@ -60,12 +61,12 @@ class Assistant:
 
     def hear(self, line: str) -> None:
         """Raises `InputError`, and changes nothing, if the line cannot be right."""
-        match re.split(r"[\s,:=]+", line.strip().lower()):
-            case ["undo"]:
+        match re.split(r"[\s,:=]+", line.strip()):
+            case [command] if command.lower() == "undo":
                 self.guess_history = self.guess_history.with_rows(self.guess_history.rows[:-1])
-            case ["new"]:
+            case [command] if command.lower() == "new":
                 self.guess_history = self.start
-            case ["rare"]:
+            case [command] if command.lower() == "rare":
                 self.guess_history = self.guess_history.with_rare_words()
             case [number, word, feedback] if number.isdecimal():
                 if not 1 <= int(number[:9]) <= len(self.guess_history.rows):
@@ -113,9 +114,9 @@ def converse(model: Wordle, spec: str) -> None:
 
 def _no_fit(guess_history: GuessHistory) -> str:
     lines = ["No word in the list of answers fits this feedback, so it was not kept:"]
-    lines += [
-        f"  {i} {word.upper()} {colours}" for i, (word, colours) in enumerate(guess_history.rows, 1)
-    ]
+    capitals = guess_history.model.lexicon.capitals
+    for number, (word, colours) in enumerate(guess_history.rows, 1):
+        lines.append(f"  {number} {capitals(word)} {colours}")
     lines.append("Type it again, or correct an earlier guess as NUMBER WORD FEEDBACK.")
     if len(guess_history.model.lexicon.words) > MAX_RARE:
         return "\n".join(lines)

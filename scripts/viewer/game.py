@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from rollahead import Decision, InputError
+from rollahead import Decision, InputError, Wordle
 from rollahead.core.types import Array
 from rollahead.envs.drawing.canvas import INK, MARGIN, RED, SERIES, Canvas
 from rollahead.envs.drawing.watching import KeyboardController
@@ -35,7 +35,7 @@ class Game:
     def loop(self, screen: Screen) -> None:
         while True:
             for key in screen.pressed():
-                if key == "escape" or (key == "q" and self.scored):
+                if key == "escape" or (key.lower() == "q" and self.scored):
                     return
                 self.press(key)
             self.tick()
@@ -50,6 +50,9 @@ class Game:
     def press(self, key: str) -> None:
         self.complaint = ""
         self._picture = None
+        # Only the word list knows whether the small form of I is i, or the Turkish ı.
+        if self.you.done or not isinstance(self.you.agent.model, Wordle):
+            key = key.lower()
         if self.you.done:
             if self.scored and key in ("r", "n"):
                 self._begin(self.seed + (key == "n"))

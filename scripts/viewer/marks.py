@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rollahead import Decision, Model
+from rollahead import Decision, Model, ModelWrapper
+from rollahead.core.problems.plain_controls import StateControls
 from rollahead.core.types import Floats
 from rollahead.envs.drawing.canvas import GREEN, GREY, INK, PAPER, SILVER, Canvas, Point
 from rollahead.envs.drawing.chart import Chart
@@ -16,13 +17,30 @@ Z95 = 1.96
 ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→", "stay": "□"}
 
 
+class _InOneState(ModelWrapper):
+    """A class with `controls(state)`, whose actions have names only in a given state."""
+
+    def __init__(self, original: Model, observation: Any) -> None:
+        super().__init__(original)
+        self.observation = observation
+
+    def describe(self, control: Any) -> str:
+        return str(self.decode(control, self.observation))
+
+
+def naming(model: Model, observation: Any) -> Model:
+    """The model that names the actions at an observation."""
+    depends = isinstance(model.control_set, StateControls)
+    return _InOneState(model, observation) if depends else model
+
+
 def name(model: Model, control: Any) -> str:
     if isinstance(model.control_space, spaces.Box):
         return "u = " + ", ".join(f"{part:.3g}" for part in np.ravel(control))
     if isinstance(model.control_space, spaces.MultiDiscrete):
         return " ".join(moves(model, control))
     text = model.describe(control)
-    if text == str(control):
+    if text == str(control) and not isinstance(model, _InOneState):
         return f"action {text}"
     return text.strip() if any(map(str.isalnum, text)) else repr(text)
 

@@ -73,7 +73,7 @@ class Player:
 
     def loop(self, screen: Screen) -> None:
         while True:
-            for key in screen.pressed():
+            for key in map(str.lower, screen.pressed()):
                 if key in ("q", "escape"):
                     return
                 self.press(key)

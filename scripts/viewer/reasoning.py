@@ -23,7 +23,8 @@ def panel(
 ) -> Array:
     canvas = Canvas(*size)
     decision = run.decision
-    model = run.agent.model
+    decided_on = run.steps[-1].observation if run.done else run.observation
+    model = marks.naming(run.agent.model, decided_on)
     if decision is None:
         return canvas.pixels()
     notes = textwrap.wrap("; ".join(decision.notes), (size[0] - 2 * MARGIN) // 7, max_lines=3)
@@ -93,8 +94,8 @@ def _recent_controls(canvas: Canvas, box: marks.Box, run: AgentRun) -> str:
     stages = range(len(run.steps))[::-1][: height // LINE]
     for row, stage in enumerate(stages):
         y = top + (row + 0.5) * LINE
-        action = run.steps[stage].action
+        step = run.steps[stage]
         canvas.text(f"stage {stage:,}", (left, y), size=19, colour=GREY, anchor="midleft")
-        name = marks.name(run.agent.model, action)
+        name = marks.name(marks.naming(run.agent.model, step.observation), step.action)
         canvas.text(name, (left + 90, y), size=19, anchor="midleft", room=width - 90)
     return "It reports no Q-factors." + " Its controls so far:" * bool(stages)

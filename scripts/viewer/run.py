@@ -1,21 +1,28 @@
 """An episode that goes one stage at a time, so that it can be drawn between deciding and acting."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 
 from rollahead import Agent, Decision, InputError, ModelEnv, make_agent
-from rollahead.core.evaluation.episodes import MAX_STEPS, discount_of, has_faded
+from rollahead.core.evaluation.episodes import MAX_STEPS, discount_of, has_faded, is_per_stage
 from rollahead.core.model import Observer
+from rollahead.core.numerics.average_cost import EndedError
+from rollahead.core.problems.layers import time_limit
 from rollahead.core.types import Array, States
 from rollahead.environments import line_up_of, make_env
+
+ENDLESS_STAGES = 200  # that are shown of a problem with no end
 
 
 class PlayedStep(NamedTuple):
     action: Any
     total: float
     """The cost so far, this stage's included."""
+    observation: Any = None
+    """That on which the action was chosen."""
 
 
 class AgentRun:
@@ -25,6 +32,9 @@ class AgentRun:
         self.label = label
         self.env = env
         self.agent = agent
+        self.per_stage = is_per_stage(env)
+        endless = self.per_stage and time_limit(env) is None
+        self._last_stage = ENDLESS_STAGES if endless else MAX_STEPS
 
     def begin(self, seed: int) -> None:
         self.observation, _ = self.env.reset(seed=seed)
@@ -47,12 +57,15 @@ class AgentRun:
         if action is None:
             assert self.decision is not None
             action = self.decision.action
+        before = self.observation
         self.observation, reward, terminated, truncated, _ = self.env.step(action)
         weight = discount_of(self.env) ** len(self.steps)
-        self.steps.append(PlayedStep(action, self.cost - weight * float(reward)))
+        self.steps.append(PlayedStep(action, self.cost - weight * float(reward), before))
+        if self.per_stage and terminated and self.cost < math.inf:
+            raise EndedError
         terminated = terminated or has_faded(weight, float(reward), self.cost)
-        self.done = terminated or truncated or len(self.steps) == MAX_STEPS
-        self.cut_off = self.done and not terminated
+        self.done = terminated or truncated or len(self.steps) == self._last_stage
+        self.cut_off = self.done and not (terminated or self.per_stage)
 
 
 def new_run(env_name: str, options: dict[str, Any], spec: str, seed: int) -> AgentRun:

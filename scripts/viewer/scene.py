@@ -3,11 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 
-from rich.text import Text
-
 from rollahead import ModelEnv
 from rollahead.core.types import Array
 from rollahead.envs.drawing.canvas import FAINT, GREY, INK, MARGIN, PAPER, SERIES, Canvas, Colour
+from rollahead.envs.drawing.pictures import typed
 from rollahead.envs.drawing.watching import DrawsReasoning
 
 from . import reasoning
@@ -18,8 +17,6 @@ BESIDE = 460, 340  # a lone agent's reasoning: its width, and its least height
 BELOW = 460, 216  # with several agents: its least width, and its height
 GAP = 6
 WIDE = 2  # the shape that several agents should fill best: width over height
-TEXT = 52, 16  # columns and rows, for an environment that has no picture
-CELL = 10, 20
 
 
 def frame(runs: Sequence[AgentRun]) -> Array:
@@ -39,10 +36,9 @@ def world(run: AgentRun) -> Array:
     if isinstance(env, DrawsReasoning):
         return env.draw_reasoning(None if run.done else run.decision, run.estimates).pixels()
     if isinstance(env, ModelEnv):
-        has_picture = type(env).draw is not ModelEnv.draw
-        return env.draw().pixels() if has_picture else _text(env.as_text())
+        return env.draw().pixels()
     rendered: Array | str = run.env.render() if env.render_mode else str(run.observation)  # type: ignore[assignment]
-    return _text(rendered) if isinstance(rendered, str) else rendered
+    return typed(rendered).pixels() if isinstance(rendered, str) else rendered
 
 
 def alone(run: AgentRun, picture: Array, panel: Callable[[tuple[int, int]], Array]) -> Array:
@@ -87,6 +83,8 @@ def _banner(canvas: Canvas, run: AgentRun, colour: Colour) -> None:
     canvas.box((0, BANNER - 4), (canvas.width, 4), GREY if colour is INK else colour)
     at = canvas.width - MARGIN, middle - 2
     cost = "discounted " * (run.agent.model.discount < 1) + f"cost {run.cost:.5g}"
+    if run.per_stage:
+        cost = f"{run.cost / max(1, stages):.4g} per stage"
     edge = canvas.text(cost, at, size=25, colour=PAPER, anchor="midright", bold=True).left
     status = "cut off at stage" if run.cut_off else "ended at stage" if run.done else "stage"
     at = min(edge - 14, canvas.width - 140), middle - 1
@@ -94,16 +92,3 @@ def _banner(canvas: Canvas, run: AgentRun, colour: Colour) -> None:
     room = edge - 2 * MARGIN
     at = MARGIN, middle - 2
     canvas.text(run.label, at, size=25, colour=PAPER, anchor="midleft", bold=True, room=room)
-
-
-def _text(text: str) -> Array:
-    """As on a terminal: a cell for each character, and long lines folded."""
-    columns, rows = TEXT
-    canvas = Canvas(columns * CELL[0] + 2 * MARGIN, rows * CELL[1] + 2 * MARGIN)
-    lines = Text.from_ansi(text[:10_000]).plain.expandtabs().splitlines()
-    folded = [line[i : i + columns] for line in lines for i in range(0, len(line) or 1, columns)]
-    for row, line in enumerate([*folded[: rows - 1], "…"] if folded[rows:] else folded):
-        for column, character in enumerate(line):
-            at = MARGIN + (column + 0.5) * CELL[0], MARGIN + (row + 0.5) * CELL[1]
-            canvas.text(character, at, size=21)
-    return canvas.pixels()

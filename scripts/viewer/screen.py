@@ -52,14 +52,14 @@ class Screen:
             self._window.destroy()
 
     def pressed(self) -> list[str]:
-        """The keys since the last call: a letter or sign, or a name such as `left`."""
+        """The keys since the last call: a letter or sign as typed, or a name such as `left`."""
         self._clock.tick(RATE)
         pressed = []
         for event in pygame.event.get():
             if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
                 pressed.append("escape")
             elif event.type == pygame.KEYDOWN:
-                typed = event.unicode.strip().lower()
+                typed = event.unicode.strip()
                 key = typed if typed and typed.isprintable() else pygame.key.name(event.key)
                 pressed.append("return" if key == "enter" else key)
             elif event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED):

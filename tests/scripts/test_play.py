@@ -168,3 +168,16 @@ def test_a_bad_line_changes_nothing(line, cause, monkeypatch, capsys):
     said = talk(monkeypatch, capsys, line, "error GBBBG")
     assert cause in said[1]
     assert "Guess 2: try ELDER" in said[2]
+
+
+def test_a_turkish_capital_i_has_no_dot():
+    words = ["ışık", "işik", "ılık"]
+    assistant = Assistant(rollahead.Wordle(words), "base:opener=işik")
+    assert "try İŞİK" in assistant.advise()
+    assistant.hear("IŞIK GGGG")
+    assert assistant.guess_history.rows[0].guess == words[0]
+    assistant.hear("UNDO")
+    assert not assistant.guess_history.rows
+    match = game("Wordle", "base", answers=words)
+    press(match, *"ILIK", "return")
+    assert match.you.agent.model.describe(match.you.steps[0].action) == words[2]
