@@ -54,7 +54,9 @@ class Journal:
 
     def add(self, agent: str, index: int, episode: Episode) -> None:
         self.episodes[agent][index] = episode
-        line = _line({"agent": agent, "index": index} | episode._asdict())
+        unused = () if episode.stages else Episode._field_defaults  # those of a cost per stage
+        fields = {name: each for name, each in episode._asdict().items() if name not in unused}
+        line = _line({"agent": agent, "index": index} | fields)
         if not self._started:
             write_atomically(self.path, _line(self._header))
             self._started = True

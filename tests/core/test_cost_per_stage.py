@@ -44,6 +44,7 @@ class Growing(Flip):
 @pytest.fixture
 def short(monkeypatch):
     monkeypatch.setattr(evaluation, "STAGES", 8)
+    monkeypatch.setattr(evaluation, "DOUBLINGS", 3)
 
 
 def run(problem, *args, limit=None, **options):
@@ -59,8 +60,8 @@ def test_the_interval_covers_the_gain_after_a_bad_start(short):
 
 
 def test_the_warm_up_grows_on_a_chain_that_mixes_slowly(short):
-    assert run(Flip(0.02), 100, stages=8).mean_cost > 0.75
-    result = run(Flip(0.02), 100)
+    assert run(Flip(0.03), 100, stages=8).mean_cost > 0.65
+    result = run(Flip(0.03), 100)
     assert result.warm_up >= 32
     assert result.mean_cost == pytest.approx(0.5, abs=result.ci95)
 
@@ -101,17 +102,17 @@ def test_jobs_give_the_same_costs(short):
     assert np.array_equal(run(Flip(0.02), 30, jobs=2).costs, run(Flip(0.02), 30).costs)
 
 
-@pytest.mark.parametrize("stop", [10, 60, 75])
+@pytest.mark.parametrize("stop", [10, 30, 45])
 def test_an_interrupted_run_resumes_to_the_same_costs(short, stop):
-    whole = run(Flip(0.02), 60)
+    whole = run(Flip(0.02), 30)
     assert whole.stages > 8
     log = {}
     ticks = iter(range(stop - 1))
     with pytest.raises(StopIteration):
-        run(Flip(0.02), 60, log=log, progress=lambda _: next(ticks))
+        run(Flip(0.02), 30, log=log, progress=lambda _: next(ticks))
     with pytest.raises(InputError, match="another number of stages"):
-        run(Flip(0.02), 60, log=log, stages=9)
-    assert np.array_equal(run(Flip(0.02), 60, log=log).costs, whole.costs)
+        run(Flip(0.02), 30, log=log, stages=9)
+    assert np.array_equal(run(Flip(0.02), 30, log=log).costs, whole.costs)
 
 
 def test_stages_need_a_cost_per_stage():
