@@ -66,6 +66,7 @@ from .core.numerics.simulator import Simulator as Simulator
 from .core.policy import Policy as Policy
 from .core.problems.arrays import ArrayModel as ArrayModel
 from .core.problems.checker import check_model as check_model
+from .core.problems.features import FeatureObservation as FeatureObservation
 from .core.problems.plain import lift as lift
 from .core.problems.tuning import Tuning as Tuning
 from .core.problems.unfolding import unfold as unfold

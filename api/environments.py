@@ -14,21 +14,25 @@ from . import own
 from .core import checks
 from .core.errors import InputError, nearest, unknown
 from .core.model import Model
+from .core.problems.features import needs_features
 from .core.problems.plain import lift
 from .core.problems.spaces_only import departure
 from .envs.adapters.single import ModelEnv
 from .registration import ENVIRONMENTS, env_id
+from .vectors import make_vector
 
 GYM_OPTIONS = ("max_episode_steps", "render_mode")
 FILES = {
     ".json": "LinearQuadratic -e problem",
     ".tsp": "TravelingSalesman -e instance",
     ".atsp": "TravelingSalesman -e instance",
+    ".csv": "TravelingSalesman -e instance",
     ".fasta": "RnaFolding -e fasta",
 }
 # The ways in which other people's environments turn down their options.
 REFUSALS = (gym.error.Error, ImportError, AssertionError, LookupError, TypeError, ValueError)
 REGISTERED = "registered/"
+VECTOR = "vector/"
 
 _registered: dict[str, Any] = {}  # users' problems, by id
 
@@ -119,8 +123,23 @@ def register(name: str, problem: Any, max_episode_steps: int | None = None, **op
     if max_episode_steps is not None:
         max_episode_steps = checks.integer("max_episode_steps", max_episode_steps, 1)
     _registered[name] = problem
-    gym.register(name, _EntryPoint(name), max_episode_steps=max_episode_steps, kwargs=options)
+    gym.register(
+        name,
+        _EntryPoint(name),
+        vector_entry_point=f"{__name__}:{VECTOR}{quote(name)}" if _has_features(problem) else None,
+        max_episode_steps=max_episode_steps,
+        kwargs=options,
+    )
     return name
+
+
+def _has_features(problem: Any) -> bool:
+    """Whether it is a plain class with `features`, or an instance or the model of one."""
+    if isinstance(problem, Model):
+        return needs_features(problem) and problem.has("features")
+    kind = problem if isinstance(problem, type) else type(problem)
+    is_plain = not issubclass(kind, Model | gym.Env)
+    return is_plain and callable(getattr(problem, "features", None))
 
 
 class _EntryPoint(str):
@@ -145,13 +164,14 @@ def _arrive(name: str, problem: Any) -> _EntryPoint:
     return _EntryPoint(name)
 
 
-def __getattr__(entry: str) -> Callable[..., gym.Env[Any, Any]]:
-    """Gymnasium loads an `_EntryPoint` through this."""
-    if not entry.startswith(REGISTERED):
+def __getattr__(entry: str) -> Callable[..., Any]:
+    """Gymnasium loads a registered problem's entry points through this."""
+    if not entry.startswith((REGISTERED, VECTOR)):
         raise AttributeError(f"module {__name__!r} has no attribute {entry!r}")
-    if (name := unquote(entry.removeprefix(REGISTERED))) not in _registered:
+    if (name := unquote(entry.partition("/")[2])) not in _registered:
         raise InputError(f"Call rollahead.register({name!r}, ...) in this process first.")
-    return partial(_make_own, _registered[name])
+    make = partial(_make_own, _registered[name])
+    return partial(make_vector, make) if entry.startswith(VECTOR) else make
 
 
 def _make_own(problem: Any, /, **options: Any) -> gym.Env[Any, Any]:

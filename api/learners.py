@@ -43,7 +43,7 @@ def make_learner(
     for key, value in given.items():
         if found.get(key, value) != value:  # an old folder lacks some
             raise InputError(f"The run in {resume} has {key} = {found[key]}, not {value}.")
-    _check_same_problem(found, env, resume)
+    _check_same_problem(found, saved.training_env, resume)
     return saved
 
 

@@ -338,7 +338,10 @@ def chunks(batch: Array, growth: int = 1) -> Iterator[slice]:
 
 
 def as_observations(space: spaces.Space[Any], observations: Any) -> Array:
-    """A sequence of observations as one batch, if they are in the space."""
+    """A sequence of observations as one batch, if they are in the space.
+
+    The space of a model that was derived from somebody's environment may waive its bounds.
+    """
     if space.shape is None:
         return np.fromiter(observations, object, len(observations))
     batch = np.asarray(observations)
@@ -348,7 +351,11 @@ def as_observations(space: spaces.Space[Any], observations: Any) -> Array:
             f"{batch.dtype} with shape {batch.shape[1:]}. Agents need the environment's own "
             "observation, not a raw or wrapped one."
         )
-    if isinstance(space, spaces.Box) and not _all_within(batch, space):
+    if isinstance(space, spaces.Box) and not (
+        _all_within(batch, space)
+        if getattr(space, "enforces_bounds", True)
+        else not np.isnan(batch).any()
+    ):
         raise InputError(
             "The observation is NaN or outside the observation space. Agents need the "
             "environment's own observation, not a raw or wrapped one."

@@ -24,14 +24,15 @@ from ...core.evaluation.checkpoint import borrowed
 from ...core.evaluation.copies import packed
 from ...core.evaluation.replay import replay
 from ...core.model import Model
+from ...core.problems.features import FeatureObservation, needs_features
 from ...core.problems.layers import Env, all_layers, is_recorder, package_of, time_limit
 from ...core.problems.spaces_only import SpacesOnly
 from ...core.problems.tuning import Tuning
-from ...core.types import Floats
+from ...core.types import Floats, States
 from .preprocessor import Preprocessor, flatten
 
 Copies = VectorEnv[Any, Any, Any]
-PLAIN_WRAPPERS = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
+PLAIN_WRAPPERS = (OrderEnforcing, PassiveEnvChecker, TimeLimit, FeatureObservation)
 RULES = ("reset", "step", "_advance", "info", "action_masks")
 FINGERPRINT_STEPS = 100
 MAX_COPIES = 1_000_000
@@ -50,11 +51,21 @@ def batch_of(env: Env, count: int) -> Copies | None:
     """The copies as one batch of the model, unless a wrapper or a subclass has rules of its own."""
     *wrappers, simulator = all_layers(env)
     modules = (getattr(getattr(simulator, name, None), "__module__", None) for name in RULES)
-    if all(type(each) in PLAIN_WRAPPERS for each in wrappers) and all(
-        str(module).startswith("rollahead.envs.") for module in modules
+    limits = [each.limit for each in wrappers if isinstance(each, FeatureObservation)]
+    if (
+        all(type(each) in PLAIN_WRAPPERS for each in wrappers)
+        and all(str(module).startswith("rollahead.envs.") for module in modules)
+        and bool(limits) == needs_features(getattr(simulator, "model", None))
     ):
-        return simulator.vector(count, time_limit(env), AutoresetMode.SAME_STEP)  # type: ignore[attr-defined]
+        limit = min(filter(None, [time_limit(env), *limits]), default=None)
+        return simulator.vector(count, limit, AutoresetMode.SAME_STEP)  # type: ignore[attr-defined]
     return None
+
+
+def states_of(copies: Any) -> States:
+    """The present states of copies that show features."""
+    is_batch = not isinstance(copies, SyncVectorEnv)
+    return copies.states if is_batch else np.concatenate(copies.get_attr("states"))
 
 
 def copier(env: Env, *, monitored: bool = True) -> Callable[[], Env]:

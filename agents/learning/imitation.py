@@ -11,9 +11,10 @@ from ...core.agent import Agent, PolicyAgent
 from ...core.errors import InputError, TooLargeError
 from ...core.evaluation.evaluate import check_fit
 from ...core.numerics.noise import derive
+from ...core.problems.features import needs_features
 from ...core.types import Array, Controls, Mask
 from ..base import WithOpener
-from .copies import copies_of
+from .copies import copies_of, states_of
 from .learner import Learner
 from .run import Job
 from .scorecard import Scorecard
@@ -50,6 +51,7 @@ class ImitationAgent(Learner):
                 raise InputError("The teacher must be an agent that sees no hidden state.")
             check_fit(env, teacher)
         self.teacher = teacher
+        self.description["masked"] = needs_features(self.model) and self.model.control_set.finite
 
     def _train(self, job: Job) -> None:
         from .fitting import Fitter
@@ -64,7 +66,7 @@ class ImitationAgent(Learner):
             raise TooLargeError(f"Imitation can keep at most {MAX_LESSONS // width:,} steps here.")
         stages = math.ceil(job.steps / (self.settings["rounds"] * count))
         fitter = Fitter(job, self.settings, with_value=False)
-        copies = copies_of(self.env, count)
+        copies = copies_of(self.training_env, count)
         scorecard = Scorecard(count)
         observations = copies.reset(seed=job.seed)[0]
         starts = np.ones(count, bool)
@@ -75,8 +77,15 @@ class ImitationAgent(Learner):
             student = fitter.policy if steps else None
             for _ in range(stages):
                 inputs.append(preprocessor.inputs(observations))
+                legal = None
+                if needs_features(self.model):  # the teacher reads the states themselves
+                    states = states_of(copies)
+                    observations = self.model.observe(states)
+                    legal = self.model.legal(states) if self.description["masked"] else None
                 labels.append(self._ask(observations, starts, derive(job.seed, len(labels))))
-                actions = preprocessor.controls(student(inputs[-1])) if student else labels[-1]
+                actions = (
+                    preprocessor.controls(student(inputs[-1]), legal) if student else labels[-1]
+                )
                 observations, rewards, terminated, truncated, _ = copies.step(actions)
                 scorecard.add(rewards, starts := terminated | truncated)
             steps += stages * count

@@ -16,8 +16,9 @@ import numpy as np
 from ...core import checks
 from ...core.errors import InputError
 from ...core.numerics.noise import derive
+from ...core.problems.features import for_networks, needs_features
 from ...core.problems.layers import time_limit
-from ...core.problems.spaces_only import SpacesOnly, model_behind
+from ...core.problems.spaces_only import SpacesOnly, departure, model_behind
 from ...core.problems.tuning import tuning_of
 from . import folder
 from .copies import fingerprint, measure_preprocessor, options_of, refuse_running_statistics
@@ -43,7 +44,12 @@ class Learner(NetworkAgent):
         if not isinstance(env, gym.Env):
             raise InputError(f"Learning takes a Gymnasium environment, not {type(env).__name__}.")
         super().__init__(model_behind(env), seed)
+        if needs_features(self.model) and (change := departure(env)):
+            raise InputError(
+                f"{change}. To learn under it, put rollahead.FeatureObservation inside it."
+            )
         self.env = env
+        self.training_env = for_networks(env)
         self.algo = checks.choice("algorithm", algo, self.algorithms)
         own_model = getattr(env.unwrapped, "model", None)
         self.tuning = tuning_of(own_model)
@@ -54,7 +60,7 @@ class Learner(NetworkAgent):
             "env_options": options_of(env),
             "seed": self.seed,
             "settings": self.settings,
-            "observation_space": describe(env.observation_space),
+            "observation_space": describe(self.training_env.observation_space),
             "action_space": describe(env.action_space),
             "raw": isinstance(self.model, SpacesOnly)
             and env.observation_space == self.tuning.raw_space,
@@ -126,13 +132,13 @@ class Learner(NetworkAgent):
         description = self.description | {
             "steps": goal,
             "versions": versions,
-            "fingerprint": fingerprint(self.env),
+            "fingerprint": fingerprint(self.training_env),
         }
         seed = derive("learn", self.seed, start.steps if start else 0) >> 32
         preprocessor = (
             start.preprocessor
             if start
-            else measure_preprocessor(self.env, self.model, self.tuning, seed)
+            else measure_preprocessor(self.training_env, self.model, self.tuning, seed)
         )
 
         def report(update: Update) -> None:
@@ -172,7 +178,7 @@ class Learner(NetworkAgent):
             if name in more and agent.settings[name] != saved["settings"][name]:
                 raise InputError(f"The network in {home} is trained, so its {name} cannot change.")
         checkpoint = digest_of(home / folder.WEIGHTS)  # first, in case another run is saving there
-        agent._run = folder.read(home, env.observation_space, env.action_space)
+        agent._run = folder.read(home, agent.training_env.observation_space, env.action_space)
         agent._homes = {home.resolve(): Home(home.resolve(), checkpoint)}
         check_features(agent._run, getattr(env.unwrapped, "model", agent.model), home)
         return agent

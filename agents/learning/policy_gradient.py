@@ -6,6 +6,7 @@ import gymnasium as gym
 from gymnasium import spaces
 
 from ...core.errors import InputError
+from ...core.problems.features import needs_features
 from ...core.problems.spaces_only import SpacesOnly
 from .learner import Learner
 from .run import Job
@@ -18,6 +19,7 @@ class PolicyGradientAgent(Learner):
     Args:
         env: The environment to learn on.
         algo: `ppo`, `a2c`, `maskable-ppo`, `recurrent-ppo`, or `ars` for random search.
+            On a plain class with listed controls, `ppo` is `maskable-ppo`.
         settings: Override the environment's tuned ones. They have Stable-Baselines3's names.
         seed: Settles the whole run.
     """
@@ -30,6 +32,8 @@ class PolicyGradientAgent(Learner):
         super().__init__(env, algo, seed, settings)
         if self.algo == "ars" and isinstance(env.action_space, spaces.MultiDiscrete):
             raise InputError("ars cannot choose a control with several discrete components.")
+        if self.algo == "ppo" and needs_features(self.model) and self.model.control_set.finite:
+            self.algo = self.description["algo"] = "maskable-ppo"
         if self.algo == "maskable-ppo":
             if isinstance(env.action_space, spaces.Box) or isinstance(self.model, SpacesOnly):
                 raise InputError(
@@ -45,4 +49,4 @@ class PolicyGradientAgent(Learner):
     def _train(self, job: Job) -> None:
         from .baselines import train
 
-        train(self.env, self.algo, self.settings, job)
+        train(self.training_env, self.algo, self.settings, job)

@@ -17,7 +17,7 @@ from ...core.problems.spaces_only import SpacesOnly
 from ...core.types import Controls, Floats, States, Value
 from ..rollout import MultiagentRollout, Rollout
 from ..rollout.rollout import RolloutAgent
-from .functions import NetworkPolicy, NetworkValue
+from .functions import NetworkPolicy, NetworkValue, inputs_of
 from .learner import Learner
 from .run import Job
 from .settings import settle
@@ -43,6 +43,11 @@ class PolicyIterationAgent(Learner):
         super().__init__(env, "policy-iteration", seed, settings)
         if isinstance(self.model, SpacesOnly):
             raise InputError("policy-iteration needs a rollahead environment's own observation.")
+        if self.model.average_cost:
+            raise InputError(
+                "policy-iteration learns a total cost, and with average_cost there is none. Use "
+                "ppo or imitation, or give the problem a discount instead."
+            )
         self.description["masked"] = self.model.control_set.finite
         self._has_violated = False
 
@@ -65,7 +70,7 @@ class PolicyIterationAgent(Learner):
 
         while steps < job.steps:
             states, costs = self._evaluate(policy, value, size, rng)
-            fitter.fit_value(inputs := preprocessor.inputs(model.observe(states)), costs)
+            fitter.fit_value(inputs := inputs_of(model, preprocessor, states), costs)
             value = NetworkValue(model, preprocessor, fitter.value)
 
             improved = self._rollout(policy, value, int(rng.integers(2**62)))
@@ -147,7 +152,10 @@ def lambda_returns(
     stages: list[Stage], discount: float, td_lambda: float, value: Value | None
 ) -> list[Floats]:
     """Gₖ = gₖ + α((1 - λ) J̃(xₖ₊₁) + λ Gₖ₊₁). With no J̃ yet, λ is 1."""
-    returns = [stages[-1].costs]
+    last = stages[-1]
+    returns = [last.costs.astype(float)]
+    if discount < 1 and value is not None and not last.done.all():  # cut short at `max_stages`
+        returns[0][~last.done] += discount * value(last.after[~last.done])
     for stage, next_stage in zip(stages[-2::-1], stages[:0:-1], strict=True):
         later = returns[-1]
         if value is not None and td_lambda < 1:

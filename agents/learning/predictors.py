@@ -19,6 +19,13 @@ from gymnasium import spaces
 from ...core.errors import InputError
 from ...core.model import Model
 from ...core.policy import Policy
+from ...core.problems.features import (
+    FeatureObservation,
+    feature_space,
+    features_in,
+    nearest_legal,
+    needs_features,
+)
 from ...core.problems.layers import SPECTATORS, Env
 from ...core.types import Array, Controls, States
 from .wrapping import Wrapper, names_of, translators, wrappers_of
@@ -36,13 +43,18 @@ class Predicting:
     model: Model
     predictor: Any
     masked: bool
+    features: spaces.Box | None
+    """Their space, if it was trained on the features of a plain class."""
     to_inputs: list[Callable[[Array], Array]] = field(default_factory=list)
     to_controls: list[Callable[[Array], Array]] = field(default_factory=list)
     """Both lists are in the order of the wrappers, outermost first."""
     batched = True
 
     def __call__(self, states: States) -> Controls:
-        observations = self.model.observe(states)
+        if self.features is None:
+            observations = self.model.observe(states)
+        else:
+            observations = features_in(self.features, self.model, states)
         for convert in reversed(self.to_inputs):
             observations = convert(observations)
         masks = {}
@@ -56,7 +68,10 @@ class Predicting:
             )
         for convert in self.to_controls:
             actions = convert(actions)
-        return np.asarray(actions).reshape(len(states), *self.model.control_set.shape)
+        controls = np.asarray(actions).reshape(len(states), *self.model.control_set.shape)
+        if self.features is not None and self.model.control_set.finite and not self.masked:
+            return nearest_legal(self.model, controls, self.model.legal(states))  # as in training
+        return controls
 
 
 def from_predictor(model: Model, source: Any) -> Policy:
@@ -64,14 +79,16 @@ def from_predictor(model: Model, source: Any) -> Policy:
     is_stock = str(getattr(source.predict, "__module__", "")).startswith(PACKAGES)
     predictor = getattr(source, "policy", source) if is_stock else source  # which can be pickled
     takes_masks = "action_masks" in inspect.signature(source.predict).parameters
-    policy = Predicting(model, predictor, takes_masks and model.control_set.finite)
+    reads_numbers = isinstance(getattr(source, "observation_space", None), spaces.Box)
+    features = feature_space(model) if needs_features(model) and reads_numbers else None
+    policy = Predicting(model, predictor, takes_masks and model.control_set.finite, features)
     venv = source.get_env() if hasattr(source, "get_env") else None
     if getattr(source, "_vec_normalize_env", None) is None:
         _check_not_normalised(source)
     inner = source if venv is None else _undo_wrappers(policy, venv)
     if venv is None or vars(inner).get("closed") or wrappers_of(model):
-        _check_bounds(inner, model)
-    _check_shapes(inner, model)
+        _check_bounds(inner, policy)
+    _check_shapes(inner, policy)
     policy(model.initial(np.random.default_rng(0), 2))  # refuse now, and not during an episode
     return model.policy(policy)
 
@@ -91,6 +108,7 @@ def _undo_wrappers(policy: Predicting, venv: Any) -> Any:
             raise _cannot_undo(kind)
         venv = venv.venv
     shared = Counter(names_of(wrappers_of(policy.model)))
+    shared[FeatureObservation.__name__] += policy.features is not None
     if not hasattr(venv, "envs"):
         _check_remote(venv, shared)
         return venv
@@ -176,13 +194,17 @@ def _check_not_normalised(source: Any) -> None:
     )
 
 
-def _pairs(source: Any, model: Model) -> list[tuple[str, Any, Any]]:
-    ours = {"observation": model.observation_space, "action": model.control_space}
+def _pairs(source: Any, policy: Predicting) -> list[tuple[str, Any, Any]]:
+    model = policy.model
+    ours = {
+        "observation": policy.features or model.observation_space,
+        "action": model.control_space,
+    }
     return [(name, getattr(source, f"{name}_space", each), each) for name, each in ours.items()]
 
 
-def _check_shapes(source: Any, model: Model) -> None:
-    for name, theirs, ours in _pairs(source, model):
+def _check_shapes(source: Any, policy: Predicting) -> None:
+    for name, theirs, ours in _pairs(source, policy):
         is_image = ours.dtype == np.uint8 and len(ours.shape) == 3  # `predict` puts channels first
         shapes = [ours.shape, *([ours.shape[2:] + ours.shape[:2]] if is_image else [])]
         size, wanted = (getattr(each, "nvec", getattr(each, "n", 0)) for each in (theirs, ours))
@@ -190,9 +212,9 @@ def _check_shapes(source: Any, model: Model) -> None:
             raise InputError(f"The base policy's {name}s are {theirs}, and the problem's {ours}.")
 
 
-def _check_bounds(source: Any, model: Model) -> None:
+def _check_bounds(source: Any, policy: Predicting) -> None:
     """Other bounds are the sign of a wrapper that cannot be seen, or is set differently."""
-    for name, theirs, ours in _pairs(source, model):
+    for name, theirs, ours in _pairs(source, policy):
         if not (isinstance(theirs, spaces.Box) and isinstance(ours, spaces.Box)):
             continue
         bounds = [np.clip([each.low, each.high], -1e9, 1e9) for each in (theirs, ours)]

@@ -9,11 +9,12 @@ from ...core.agent import Decision, PolicyAgent
 from ...core.errors import InputError
 from ...core.model import Model, as_observations
 from ...core.policy import Policy, batched
+from ...core.problems.features import needs_features
 from ...core.problems.spaces_only import SpacesOnly
 from ...core.problems.tuning import tuning_of
 from ...core.types import Array, Controls, Floats, Mask, States, Value
 from . import folder
-from .functions import NetworkPolicy, NetworkValue
+from .functions import NetworkPolicy, NetworkValue, input_space
 from .predictors import from_predictor
 from .run import Run
 from .wrapping import check_wrappers
@@ -83,6 +84,11 @@ class NetworkAgent(PolicyAgent):
         self._stage += 1
         if self._memory is None or len(self._memory) != len(observations):
             self._memory = run.policy.blank_memory(len(observations))
+        if needs_features(self.model):
+            policy = NetworkPolicy(
+                self.model, run.preprocessor, run.policy, run.masked, self._memory
+            )
+            return policy(self.model.state_of(observations))
         if run.masked:
             legal = self._legal(observations)
         return run.preprocessor.controls(
@@ -114,7 +120,7 @@ class TrainedAgent(NetworkAgent):
         check_wrappers(description.get("wrappers"), model, home)
         if description["raw"] and raw is not None:
             self.model = SpacesOnly(raw, model.control_space)
-        self.run = folder.read(home, self.model.observation_space, model.control_space)
+        self.run = folder.read(home, input_space(self.model), model.control_space)
         check_features(self.run, model, home)
 
 

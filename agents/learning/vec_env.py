@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 from ...core import checks
 from ...core.errors import InputError
 from ...core.evaluation.checkpoint import borrowed
+from ...core.problems.features import for_networks
 from ...core.problems.layers import all_layers, is_recorder
 from ...core.types import Array, Mask
 from .copies import MAX_COPIES, Copies, batch_of, copier, copies_of, is_monitor
@@ -26,7 +27,7 @@ class BatchVecEnv(VecEnvWrapper):
     """Copies of an environment that act as in a `DummyVecEnv`, but share one batch model.
 
     Args:
-        env: The environment to copy. It is not stepped itself.
+        env: The environment to copy. It is not stepped itself. A plain class shows its features.
         count: How many copies.
         batched: Whether one call to the model steps them all. By default it does wherever that
             gives the same observations, rewards and infos.
@@ -44,7 +45,7 @@ class BatchVecEnv(VecEnvWrapper):
                     f"The copies cannot share {type(layer).__name__}. Leave it out, and use the "
                     "VecEnv's render() or a VecVideoRecorder."
                 )
-        self._env = env
+        self._env = env = for_networks(env)
         batch = None if batched is False or env.render_mode else batch_of(env, count)
         if batched and batch is None:
             raise InputError(

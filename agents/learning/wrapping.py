@@ -9,8 +9,9 @@ import gymnasium as gym
 from gymnasium.wrappers import ClipAction, NormalizeReward, RescaleAction, RescaleObservation
 
 from ...core.errors import InputError
-from ...core.evaluation.replay import action_mask, replay, same
+from ...core.evaluation.replay import replay, same
 from ...core.model import Derived, Model
+from ...core.problems.action_masks import action_mask
 from ...core.problems.layers import Env, changing_wrappers
 from .copies import copier
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from ..problems.action_masks import action_mask as action_mask
+from ..problems.action_masks import action_mask
 from ..problems.layers import Env
 from ..types import Mask
 

@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from ..model import Model
 from ..types import Array, Floats
+from .features import needs_features
 
 Settings = Mapping[str, Mapping[str, Any]]
 
@@ -30,4 +31,19 @@ class Tuned(Protocol):
 
 def tuning_of(model: object) -> Tuning:
     problem = model.unwrapped if isinstance(model, Model) else None
-    return problem.tuning() if isinstance(problem, Tuned) else Tuning()
+    if isinstance(problem, Tuned):
+        return problem.tuning()
+    if isinstance(model, Model) and needs_features(model):
+        return _of_plain_class(model)
+    return Tuning()
+
+
+def _of_plain_class(model: Model) -> Tuning:
+    """Its own discount, and fewer of the steps that each take a search."""
+    return Tuning(
+        {
+            "actor-critic": {"gamma": model.discount} if model.discount < 1 else {},
+            "imitation": {"steps": 10_000, "n_envs": 32, "n_epochs": 20, "batch_size": 128},
+            "policy-iteration": {"steps": 50_000, "n_envs": 64, "n_epochs": 10, "batch_size": 128},
+        }
+    )

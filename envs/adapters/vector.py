@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from ...core import checks
 from ...core.errors import InputError
-from ...core.model import Anything
+from ...core.problems.features import feature_space, features_in, nearest_legal, needs_features
 from ...core.types import Array, Controls, Floats, Mask, States
 from .spaces import maskable
 from .world import World
@@ -22,7 +22,10 @@ MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SA
 
 
 class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
-    """Many episodes of one problem, advanced by a single call to its batch model."""
+    """Many episodes of one problem, advanced by a single call to its batch model.
+
+    Each copy of a plain class plays as it does under `FeatureObservation`.
+    """
 
     def __init__(
         self,
@@ -31,23 +34,28 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
-        if isinstance(world.observation_space, Anything):
-            raise InputError("A vector environment needs observations that are arrays of numbers.")
-        most = MAX_NUMBERS // int(np.prod(world.observation_space.shape or ()))
+        self._shows_features = needs_features(world.model)
+        observed = feature_space(world.model) if self._shows_features else world.observation_space
+        most = MAX_NUMBERS // int(np.prod(observed.shape or ()))
         self.num_envs = checks.integer("num_envs", num_envs, 1, min(MAX_COPIES, most))
         self.world = world
         self.model = world.model
-        self.limit = None
+        self.limit = self.model.max_stages if self._shows_features else None
         if max_episode_steps not in (None, -1):  # Gymnasium's two ways to say that there is none
             self.limit = checks.integer("max_episode_steps", max_episode_steps, 1)
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         self.metadata = {"autoreset_mode": MODES[checks.choice("autoreset_mode", mode, MODES)]}
-        self.single_observation_space = copy.deepcopy(world.observation_space)
+        self.single_observation_space = copy.deepcopy(observed)
         self.single_action_space = maskable(self.model.control_space)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = maskable(batch_space(self.single_action_space, self.num_envs))
         self._constrained = self.model.has("violation")
         self._stages = np.empty(0, np.int64)
+
+    @property
+    def states(self) -> States:
+        """The states that the next actions apply to."""
+        return self._states.copy()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -60,13 +68,17 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         self._states, self._truth = self.world.start(self.np_random, self.num_envs, options or {})
         self._stages = np.zeros(self.num_envs, np.int64)
         self._waiting = np.empty(0, np.int64)  # rows whose new start has not been shown yet
-        return self.world.observe(self._states, self._truth), self._info(self._states)
+        return self._observe(self._states, self._truth), self._info(self._states)
 
     def step(self, actions: Any) -> tuple[Array, Floats, Mask, Mask, dict[str, Any]]:
         if not len(self._stages):
             raise InputError("The episodes have not begun. Call reset() first.")
+        controls = self._controls(actions)
+        if self._shows_features and self.model.control_set.finite:
+            controls = nearest_legal(self.model, controls, self.model.legal(self._states))
+        step_infos = self.world.step_infos(self._states, self._truth, controls)
         states, truth, costs, terminated = self.world.step(
-            self.np_random, self._states, self._truth, self._controls(actions)
+            self.np_random, self._states, self._truth, controls
         )
         rewards = -costs
         self._stages += 1
@@ -75,8 +87,12 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
             truth[rows] = self._truth[rows]
             rewards[rows] = terminated[rows] = self._stages[rows] = 0
         truncated = self._stages == (self.limit or -1)
-        observations = self.world.observe(states, truth)
+        shown = self._before_ending(states, terminated) if self._shows_features else states
+        observations = self._observe(shown, truth)
         info = self._info(states, terminated)
+        for key, column in step_infos.items():
+            column[rows] = info[key][rows]
+            info[key] = column
         self._states = states
         self._truth = truth
         ended = terminated | truncated
@@ -87,7 +103,9 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
             final = {"final_obs": observations, "final_info": info}
             observations = observations.copy()
             info = self._info(self._states) | final
-            observations[rows] = self.world.observe(self._states[rows], self._truth[rows])
+            for key, column in step_infos.items():
+                info[key][~ended] = column[~ended]
+            observations[rows] = self._observe(self._states[rows], self._truth[rows])
             info["_final_obs"] = ended
             info["_final_info"] = ended.copy()
         return observations, rewards, terminated, truncated, info
@@ -99,24 +117,34 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         elif len(rows):
             self._states[rows], self._truth[rows] = self.world.start(self.np_random, len(rows), {})
 
+    def _observe(self, states: States, truth: Array) -> Array:
+        if self._shows_features:
+            return features_in(self.single_observation_space, self.model, states)
+        return self.world.observe(states, truth)
+
+    def _before_ending(self, states: States, ended: Mask) -> States:
+        """With the state from before the step in place of each final one."""
+        rows = ended.nonzero()[0]
+        stand_ins = states.copy()
+        stand_ins[rows] = self._states[rows]
+        return stand_ins
+
     def _info(self, states: States, ended: Mask | None = None) -> dict[str, Any]:
         info: dict[str, Any] = {}
         if self._constrained:
             info["violation"] = self.model.violation(states)
         if self.model.control_set.finite:
             info["action_mask"] = self._masks(states, ended)
+        info |= self.world.infos(states, np.zeros(len(states), bool) if ended is None else ended)
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 
     def _masks(self, states: States, ended: Mask | None) -> Array:
         """Where the episode has ended the model is not asked, and nothing is ruled out."""
         if ended is None or not np.count_nonzero(ended):
             return self.world.masks(states)
-        rows = ended.nonzero()[0]
-        stand_ins = states.copy()
-        stand_ins[rows] = self._states[rows]  # from before the step
-        masks = self.world.masks(stand_ins)
+        masks = self.world.masks(self._before_ending(states, ended))
         if masks.flags.writeable:  # else one row stands for all
-            masks[rows] = self.model.control_set.listed().choices
+            masks[ended] = self.model.control_set.listed().choices
         return masks
 
     def _controls(self, actions: Any) -> Controls:

@@ -52,6 +52,14 @@ class World(Generic[M]):
     def observe(self, states: States, truth: Array) -> Array:
         return self.model.observe(states)
 
+    def infos(self, states: States, ended: Mask) -> dict[str, Array]:
+        """A vector environment's further entries of `info`, each with a row for each episode."""
+        return {}
+
+    def step_infos(self, before: States, truth: Array, controls: Controls) -> dict[str, Array]:
+        """Those of `infos` that tell of the step just made. `infos` has their values at a start."""
+        return {}
+
     def masks(self, states: States) -> Array:
         """The legal actions, as Gymnasium's int8."""
         return self.model.legal(states).view(np.int8)

@@ -16,7 +16,7 @@ from ...core.problems.objects import objects
 from ...core.types import Array, Controls, Disturbances, Floats, Keys, Mask, States
 from .chance import GlobalDraws, may_draw
 from .info_masks import present_mask, remember_masks
-from .model import GymModel, with_bounds
+from .model import GymModel
 from .private_copy import Hooks, Snapshot
 from .replay_check import checked_copy
 
@@ -35,10 +35,8 @@ class Copied(GymModel):
     def __init__(self, env: Env, hooks: Hooks | None = None) -> None:
         super().__init__(env)
         self.env = env
-        self.simulator, findings = checked_copy(env, self.control_space, hooks)
-        if findings.has_left_its_space and isinstance(env.observation_space, spaces.Box):
-            self.observation_space = with_bounds(env.observation_space, np.inf)
-        self._is_random = findings.has_drawn or may_draw(env)
+        self.simulator, has_drawn = checked_copy(env, self.control_space, hooks)
+        self._is_random = has_drawn or may_draw(env)
         self._draws = GlobalDraws(env)
         if self.simulator.is_masked:
             remember_masks(env)

@@ -1,5 +1,6 @@
 """What the models of other people's environments share."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +24,7 @@ class GymModel(Model):
 
     def __init__(self, env: Env) -> None:
         self.control_space = control_space(env)
-        self.observation_space = env.observation_space
+        self.observation_space = unenforced(env.observation_space)
         self.limit = time_limit(env)
         self.max_stages = self.limit or self.max_stages
 
@@ -109,27 +110,18 @@ class Clock:
                 self.steps = min(elapsed, original.clock._max_episode_steps - 1)
 
 
-class WidenedBox(spaces.Box):
-    """Holds more than the space that an environment declares, and still counts as that space."""
-
-    declared: spaces.Box
-
-    def __eq__(self, other: object) -> bool:
-        return self.declared == getattr(other, "declared", other)
+def unenforced(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    """An equal space, which agents let an observation leave, as Gymnasium does."""
+    twin: Any = copy.copy(space)
+    twin.enforces_bounds = False
+    return twin
 
 
-def with_bounds(space: spaces.Box, reach: Any) -> spaces.Box:
-    """Wide enough for plus or minus `reach`. Gymnasium lets an observation leave its space."""
-    if space.dtype.kind != "f":
-        return space
+def with_bounds(space: spaces.Box, reach: Any) -> spaces.Space[Any]:
+    """The space, whose bounds are enforced only if they hold plus or minus `reach`."""
     reach = np.asarray(reach, space.dtype)
-    if (space.low <= -reach).all() and (space.high >= reach).all():
-        return space
-    low = np.minimum(space.low, -reach)
-    high = np.maximum(space.high, reach)
-    widened = WidenedBox(low, high, space.shape, space.dtype.type)
-    widened.declared = space
-    return widened
+    holds = (space.low <= -reach).all() and (space.high >= reach).all()
+    return space if holds else unenforced(space)
 
 
 def control_space(env: Env) -> spaces.Space[Any]:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -31,24 +31,17 @@ def transitions(env: Env, steps: int) -> list[tuple[Any, Step]]:
     return [(before.outcome.observation, step) for before, step in pairwise(played) if step.number]
 
 
-class Findings(NamedTuple):
-    """What the steps of a replay did."""
-
-    has_drawn: bool
-    has_left_its_space: bool
-
-
 def checked_copy(
     env: Env, actions: spaces.Space[Any], hooks: Hooks | None
-) -> tuple[PrivateCopy, Findings]:
-    """A simulator that has passed the check."""
+) -> tuple[PrivateCopy, bool]:
+    """A simulator that has passed the check, and whether its steps drew random numbers."""
     simulator = PrivateCopy(env, hooks)
     with _borrowed(env, hooks) as real:
         _share_constants(simulator, real, actions)
-        findings = _compare(simulator, real, actions, GlobalDraws(env))
+        has_drawn = _compare(simulator, real, actions, GlobalDraws(env))
     if hooks is None:  # each costs time at every step, and a reading adds those that are needed
         del simulator.dice.generators[1:]
-    return simulator, findings
+    return simulator, has_drawn
 
 
 @contextmanager
@@ -90,13 +83,14 @@ def _share_constants(simulator: PrivateCopy, real: Env, actions: spaces.Space[An
 
 def _compare(
     simulator: PrivateCopy, real: Env, actions: spaces.Space[Any], draws: GlobalDraws
-) -> Findings:
-    """Each step from a snapshot must come out as the real one, on the same random numbers."""
+) -> bool:
+    """Each step from a snapshot must come out as the real one, on the same random numbers.
+
+    Returns whether any step drew one.
+    """
     dice = simulator.dice
     slack = 0.0 if simulator.hooks is None else ENGINE_SLACK
-    space = real.observation_space
     has_drawn = False
-    has_left = False
 
     def simulate(state: Snapshot, step: Step, seed: int) -> Snapshot:
         nonlocal has_drawn
@@ -119,9 +113,6 @@ def _compare(
     state = Snapshot([], None)
     for count, step in enumerate(replay(real, actions=actions)):
         simulator.is_masked |= step.outcome.action_mask is not None
-        if isinstance(space, spaces.Box):
-            seen = np.asarray(step.outcome.observation)
-            has_left |= bool(((seen < space.low) | (seen > space.high)).any())
         if step.number and count < SHORT:  # a step must leave its snapshot as it was
             simulate(state, step, count)
         if step.number:
@@ -129,7 +120,7 @@ def _compare(
         if step.number % CHAIN == 0:
             state = simulator.read(real, None)
         dice.seed_real(count + 1)
-    return Findings(has_drawn, has_left)
+    return has_drawn
 
 
 def _make_generators(env: Env) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.types import Floats
+from ...core.types import Array, Floats, Mask, States
 from ..adapters.single import ProblemEnv
 from ..adapters.world import World
 from .kernels import PLACES, RISK
@@ -17,12 +17,23 @@ if TYPE_CHECKING:
 LANDMARKS = 50
 
 
+class Tours(World[TravelingSalesman]):
+    def infos(self, states: States, ended: Mask) -> dict[str, Array]:
+        """The budget is judged when the tour is complete."""
+        if self.model.budget is None:
+            return {}
+        excess = np.zeros(len(states))
+        if ended.any():
+            excess[ended] = self.model.violation(states[ended])
+        return {"risk": states[:, RISK].astype(float), "violation": excess}
+
+
 class TravelingSalesmanEnv(ProblemEnv[TravelingSalesman]):
     """Find the shortest tour through all the cities, within an optional budget of risk."""
 
     metadata = ProblemEnv.metadata | {"render_fps": 8}
     model_class = TravelingSalesman
-    world_class = World[TravelingSalesman]
+    world_class = Tours
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         super().__init__(render_mode, **options)

@@ -1,6 +1,7 @@
 """The Gymnasium environment of Wordle."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +13,15 @@ from ..adapters.single import Advance, ProblemEnv
 from ..adapters.world import World
 from . import kernels
 from .guess_history import board, feedback_between
+from .lexicon import COLOURS
 from .model import Wordle
 
 if TYPE_CHECKING:
     from ..drawing.canvas import Canvas
     from ..drawing.watching import KeyboardController
+
+LONGEST_LISTED = 8  # letters, for which a table holds the colours of every feedback
+LONGEST_FUSED = 39  # letters, whose feedback fits the fused step's int64
 
 
 class Secret(World[Wordle]):
@@ -42,10 +47,34 @@ class Secret(World[Wordle]):
         states, costs, done = self.model.step(states, controls, w)
         return states, truth, costs, done
 
+    def infos(self, states: States, ended: Mask) -> dict[str, Array]:
+        return {"feedback": np.zeros(len(states), f"U{self.model.lexicon.length}")}
+
+    def step_infos(self, before: States, truth: Array, controls: Controls) -> dict[str, Array]:
+        lexicon = self.model.lexicon
+        codes = lexicon.table[truth, controls]
+        if lexicon.length <= LONGEST_LISTED:
+            feedback = _all_colours(lexicon.length).take(codes)
+        else:
+            feedback = _colours(codes, lexicon.length)
+        if self.model.hard:
+            feedback[~self.model.allows(before, controls)] = ""
+        return {"feedback": feedback}
+
     def masks(self, states: States) -> Array:
         """In easy mode all rows are alike, so one stands for them all, and is read-only."""
         masks = super().masks(states if self.model.hard else states[:1])
         return masks if self.model.hard else np.broadcast_to(masks, (len(states), masks.shape[1]))
+
+
+@cache
+def _all_colours(length: int) -> Array:
+    return _colours(np.arange(3**length), length)
+
+
+def _colours(codes: Array, length: int) -> Array:
+    digits = codes[:, None] // 3 ** np.arange(length, dtype=codes.dtype) % 3
+    return np.array(list(COLOURS))[digits].view(f"U{length}").ravel()
 
 
 class WordleEnv(ProblemEnv[Wordle]):
@@ -104,7 +133,7 @@ class WordleEnv(ProblemEnv[Wordle]):
     def _advance(self, control: Any) -> Advance:
         model = self.model
         lexicon = self.model.lexicon
-        if model.hard:
+        if model.hard or lexicon.length > LONGEST_FUSED:
             return super()._advance(control)
         feedback = lexicon.table.item(self._truth.item(), control)
         states, cost, done, observation, mask = kernels.advance(

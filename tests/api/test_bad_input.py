@@ -5,6 +5,7 @@ import pytest
 from helpers import make
 
 import rollahead
+from rollahead.environments import make_env
 
 
 @pytest.mark.parametrize(
@@ -94,3 +95,9 @@ def test_agents(agent, cause):
 def test_observations(observation):
     with pytest.raises(ValueError, match="observation"):
         rollahead.make_agent("rollout", make("Parking")).act(observation)
+
+
+@pytest.mark.parametrize("name", ["towns.csv", "TOWNS.CSV", "towns.tsp"])
+def test_a_file_of_cities_in_place_of_an_environment_is_shown_its_option(name):
+    with pytest.raises(rollahead.InputError, match=f"TravelingSalesman -e instance={name}"):
+        make_env(name, {})

@@ -7,6 +7,7 @@ from helpers import SMALL_GRID
 from scipy.stats import ks_2samp
 
 WORDS = ["crane", "crate", "trace", "react", "slate", "geese", "error", "elder"]
+BUDGETED = {"distances": 1 - np.eye(4), "risks": np.arange(16.0).reshape(4, 4), "budget": 10}
 SETTINGS = {
     "Parking": {},
     "SpidersAndFlies": SMALL_GRID,
@@ -50,7 +51,7 @@ def test_one_copy_plays_the_single_environments_episode(name):
         observations, rewards, ended, _, infos = vector.step(np.array([action]))
         assert np.array_equal(observations[0], observation)
         assert (rewards[0], ended[0]) == (reward, done)
-        for key in info.keys() - {"feedback"}:
+        for key in info:
             assert np.array_equal(infos[key][0], info[key])
 
 
@@ -65,6 +66,32 @@ def test_results_are_in_their_spaces_and_stay_as_they_were(name, mode):
         results.append(envs.step(envs.action_space.sample()))
         assert results[-1][0] in envs.observation_space
     np.testing.assert_equal(results[:-1], kept)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("Wordle", {"answers": ["cat"], "guesses": ["act", "cow", "dog", "cat"], "hard": True}),
+        ("Wordle", {"answers": ["ab" * 20], "guesses": ["ba" * 20, "ac" * 20, "ab" * 20]}),
+        ("TravelingSalesman", BUDGETED),
+    ],
+)
+def test_infos_are_those_of_separate_copies(name, options, mode):
+    name = f"rollahead/{name}-v0"
+    native = gym.make_vec(name, 3, autoreset_mode=mode, **options)
+    sync = gym.make_vec(name, 3, "sync", {"autoreset_mode": mode}, **options)
+    native.action_space.seed(0)
+    pairs = [(native.reset(seed=0)[1], sync.reset(seed=0)[1])]
+    for _ in range(30):
+        actions = native.action_space.sample()
+        pairs.append((native.step(actions)[4], sync.step(actions)[4]))
+    for ours, theirs in pairs:
+        for key in {"feedback", "risk", "violation"} & theirs.keys():
+            assert ours[key].tolist() == theirs[key].tolist()
+            if "final_info" in theirs:
+                ended = theirs["_final_info"]
+                assert (ours["final_info"][key] == theirs["final_info"][key])[ended].all()
 
 
 def test_the_step_after_the_end_starts_anew_and_costs_nothing():

@@ -130,6 +130,18 @@ def test_it_scores_what_evaluate_policy_gives_it(algorithm, maker, wrap, normali
     assert our_returns(model, maker()) == pytest.approx(their_returns(model), rel=1e-4)
 
 
+@pytest.mark.parametrize("wrap", [lambda env: env, lambda env: wrappers.ClipReward(env, 0, 1)])
+def test_a_pole_may_lean_beyond_the_declared_space(wrap):
+    def wide():
+        env = cart_pole()
+        env.unwrapped.theta_threshold_radians = 1.0
+        return wrap(env)
+
+    model = trained(PPO, Monitor(wide()))
+    model.policy.action_net.bias.data[1] = 100  # it always pushes right, so the pole falls
+    assert our_returns(model, wide()) == their_returns(model)
+
+
 def test_normalize_observation_is_frozen_and_the_users_wrapper_is_not():
     env = wrappers.NormalizeObservation(Monitor(pendulum()))
     model = trained(PPO, env)

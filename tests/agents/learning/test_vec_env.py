@@ -96,6 +96,20 @@ def test_infos_have_the_entries_of_the_single_environment(vectorised, maker):
     assert kinds(info) == kinds(single.step(action[()])[4])
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "key"),
+    [
+        ("Wordle", {"answers": WORDS}, "feedback"),
+        ("TravelingSalesman", {"cities": 5, "risks": "random", "budget": 2}, "risk"),
+    ],
+)
+def test_problems_with_infos_of_their_own_share_one_batch(name, options, key):
+    envs = rollahead.BatchVecEnv(make(name, **options), COUNT)
+    assert not isinstance(envs.venv, DummyVecEnv)
+    envs.reset()
+    assert all(info[key] for info in envs.step(FORWARD)[3])
+
+
 def test_the_last_info_is_the_old_episodes_and_the_reset_info_the_new_ones(vectorised):
     envs = vectorised(lambda: make("TravelingSalesman", cities=6, max_episode_steps=1))
     envs.reset()
