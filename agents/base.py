@@ -6,7 +6,7 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
-from ..core.agent import Agent, Decision, PolicyAgent
+from ..core.agent import Agent, AgentPolicy, Decision, PolicyAgent
 from ..core.model import Model, as_observations
 from ..core.policy import Policy
 from ..core.types import Array, Controls, States
@@ -30,6 +30,10 @@ class BaseAgent(PolicyAgent):
     @property
     def random(self) -> bool:
         return self.policy.noise_size > 0
+
+    @property
+    def plans(self) -> bool:
+        return isinstance(self.policy, AgentPolicy) and self.policy.agent.plans
 
     def choose(self, states: States, seed: int) -> Controls:
         return self.policy(states, seed)
@@ -76,6 +80,10 @@ class WithOpener(Agent):
         if name.startswith("_") or name == "agent":
             raise AttributeError(name)
         return getattr(self.agent, name)
+
+    @property
+    def plans(self) -> bool:
+        return self.agent.plans
 
     def attach(self, env: gym.Env[Any, Any]) -> None:
         super().attach(env)

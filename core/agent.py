@@ -58,14 +58,16 @@ class DeferredDecision(Decision):
     )
 
     @classmethod
-    def of(cls, action: Any, reason: Callable[[], Decision]) -> Self:
+    def of(cls, action: Any, reason: Callable[[], Decision], **known: Any) -> Self:
         decision = object.__new__(cls)
-        vars(decision).update(action=action, _reason=reason)
+        vars(decision).update(known, action=action, _reason=reason)
         return decision
 
     def __getattribute__(self, name: str) -> Any:
         if name in DeferredDecision.REASONING and name not in vars(self):
-            vars(self).update(vars(self._reason()), action=self.action)
+            reasoned = self._reason()
+            vars(self).update({each: getattr(reasoned, each) for each in self.REASONING})
+            vars(self).setdefault("notes", reasoned.notes)
         return super().__getattribute__(name)
 
 
@@ -123,6 +125,11 @@ class Agent(ABC):
     @property
     def has_memory(self) -> bool:
         """Whether a decision may depend on the earlier observations of its episode."""
+        return True
+
+    @property
+    def plans(self) -> bool:
+        """Whether it relies on the model's costs and transitions, which must then be right."""
         return True
 
     def attach(self, env: gym.Env[Any, Any]) -> None:

@@ -128,6 +128,13 @@ class FiniteControls(ControlSet):
             raise InputError(f"A policy gave the control {wrong}, outside {self.space}.")
         return controls.astype(np.int64, copy=False)
 
+    def checked(self, controls: Array) -> Controls:
+        """A batch as a contiguous array that kernels may index by. Raises if one is outside."""
+        own = np.ascontiguousarray(controls, np.int64)
+        if not _all_within(own.reshape(-1), self._bounds.reshape(2, -1)):
+            self.from_policy(own)
+        return own
+
     def admit(self, action: Any) -> Any:
         kind = type(action)
         if not self.joint:
@@ -331,6 +338,15 @@ def _copy_if_within(action: Array, bounds: Array) -> Array | None:
             return None
         control[i] = action[i]
     return control
+
+
+@kernel
+def _all_within(choices: Ints, bounds: Ints) -> bool:
+    within = True
+    for component in range(bounds.shape[1]):
+        for choice in choices[component :: bounds.shape[1]]:
+            within &= (bounds[0, component] <= choice) & (choice <= bounds[1, component])
+    return within
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The model contract: x' = f(x, u, w) with a cost, for a whole batch of states at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, final, runtime_checkable
 
@@ -33,8 +33,6 @@ NEGLIGIBLE = 1e-9  # discounted play stops once the weight of its costs is below
 CHUNK_ROWS = 2**16
 CHUNK_BYTES = 2**24
 
-CompiledSimulation: TypeAlias = Callable[[States, Controls, Streams, int], tuple[Floats, int]]
-
 
 class Simulations(NamedTuple):
     """What a model's own loop is asked to play: each state, on each of its streams."""
@@ -50,6 +48,8 @@ class Simulations(NamedTuple):
     keeps_ends: bool
     """Whether the caller needs the states of the simulations that have not ended."""
     threads: int
+    keeps_controls: bool = False
+    """Whether the caller needs each one's controls and last state. They then begin at stage 1."""
 
 
 class Played(NamedTuple):
@@ -60,6 +60,7 @@ class Played(NamedTuple):
     rows: Ints = np.empty(0, np.int64)
     """The places in `costs.ravel()` of those that have not ended, if they were asked for."""
     ends: States = np.empty(0)
+    controls: Sequence[Controls] = ()
 
 
 SimulationLoop: TypeAlias = Callable[[Simulations], Played | None]
@@ -148,10 +149,6 @@ class Model(ABC):
         """Coarser keys, such that states with equal ones have the same optimal Q-factors."""
         return self.key(states)
 
-    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
-        """The simulator's whole loop as one kernel, if the model has one for this policy."""
-        return None
-
     def simulation_loop(self, policy: Policy) -> SimulationLoop | None:
         """The simulator's whole loop in a faster form, if the model has one for this policy."""
         return None
@@ -183,6 +180,10 @@ class Model(ABC):
     def features(self, states: States) -> Floats:
         """Numbers for a network, (batch, features), where the observations are not."""
         raise InputError(f"{type(self).__name__} has no features.")
+
+    def own_state(self, state: Any) -> Any:
+        """One row of a batch, as the problem's author knows it. Only a compiled class packs it."""
+        return state
 
     def render(self, state: Any) -> str | Array:
         """One state, as text or as an RGB array."""

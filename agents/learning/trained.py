@@ -108,6 +108,8 @@ class TrainedAgent(NetworkAgent):
         seed: Has no effect, as nothing is random.
     """
 
+    plans = False
+
     def __init__(
         self, model: Model, path: str | os.PathLike[str] | None = None, *, seed: int = 0
     ) -> None:

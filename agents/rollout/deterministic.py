@@ -8,7 +8,7 @@ the tentative trajectory, and lets that compete at the next stage.
 import copy
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -105,6 +105,11 @@ class DeterministicRollout(PolicyAgent):
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
         self._tentative = {}
+
+    def notice_start(self, observation: Any) -> None:
+        """A tentative trajectory is kept under its state, so it cannot outlast its episode."""
+        if self.observer is not None:
+            super().notice_start(observation)
 
     def choose(self, states: States, seed: int) -> Controls:
         controls = []

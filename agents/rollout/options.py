@@ -68,7 +68,7 @@ def Rollout(
             `average_cost`, simulations play 100 by default.
         terminal: The cost-to-go after the horizon: a name from `model.values`, or a function.
         simulations: How many are averaged in a sampled Q-factor, by default 128. Giving it makes
-            `auto` sample.
+            `auto` sample. With `fortified`, the best of so many random completions counts instead.
         expectation: `exact`, `sample`, `nominal` (certainty equivalence after the first stage), or
             `auto`, which is exact on small problems and samples on large ones.
         adaptive: Sample, and stop simulating the controls that are clearly worse.
@@ -247,12 +247,16 @@ def _complete_trajectories(
     if not (feasible is None or callable(feasible)):
         raise InputError(f"feasible must be a function, not {reprlib.repr(feasible)}.")
     given = {"fortified": fortified, "expert": expert is not None, "feasible": feasible is not None}
+    is_repeated = base_cost.random and estimator.method != "auto"
+    takes_means = estimator.method != "sample" or estimator.sampling is not Sampled
     obstacles = {
         "a deterministic problem": model.noise_size,
         "a finite set of controls": not model.control_set.finite,
         "complete trajectories, so leave out horizon and terminal": base_cost.horizon is not None,
-        "single trajectories, not the means of a random policy's, so leave out simulations, "
-        "adaptive and expectation": base_cost.random and estimator.method != "auto",
+        "single trajectories, not the means of a random policy's, so leave out adaptive and "
+        "expectation": is_repeated and takes_means,
+        "to judge every completion, so leave out simulations": is_repeated
+        and (given["expert"] or given["feasible"]),
     }
     asked = [name for name in given if given[name]]
     lacking = [need for need in obstacles if obstacles[need]]
@@ -260,13 +264,14 @@ def _complete_trajectories(
         raise InputError(f"The option {asked[0]} needs {lacking[0]}.")
     problem = model.unwrapped if isinstance(model.unwrapped, DiscreteProblem) else None
     suits = (problem and model.has("violation")) or any(map(_completes, base_cost.bases))
-    if not asked and (lacking or not suits):
+    if not asked and (lacking or is_repeated or not suits):
         return None
 
     if not (expert is None or callable(expert)):
         experts = problem.experts if problem else {}
         expert = experts[checks.choice("expert", expert, experts)]
-    completer = Completer(model, feasible)
+    simulations = estimator.simulations if is_repeated else 1
+    completer = Completer(model, feasible, simulations, base_cost.simulators[0].threads)
     select = Selection(fortified is not False, simplified, expert, completer.solution)
     return completer, base_cost.bases, select
 

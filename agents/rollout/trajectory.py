@@ -15,9 +15,9 @@ from ...core.errors import InputError
 from ...core.model import Model
 from ...core.numerics import noise
 from ...core.numerics.costs import Costs, add, no_costs, worse
-from ...core.numerics.simulator import Stage, Tally, follow_plans, following, simulate
+from ...core.numerics.simulator import Simulator, Stage, Tally, follow_plans, following, simulate
 from ...core.policy import Policy
-from ...core.types import Controls, States
+from ...core.types import Controls, States, Streams
 
 
 class Trajectory(NamedTuple):
@@ -77,17 +77,32 @@ class Selection:
 
 
 class Completer:
-    """Runs heuristics and policies to the end, and checks the last state against `feasible`."""
+    """Runs heuristics and policies to the end, and checks the last state against `feasible`.
 
-    def __init__(self, model: Model, feasible: Callable[[Any], bool] | None) -> None:
+    Args:
+        simulations: A random policy makes this many completions, and the best one counts.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        feasible: Callable[[Any], bool] | None,
+        simulations: int = 1,
+        threads: int = 1,
+    ) -> None:
         self.model = model
         self.feasible = feasible
+        self.simulations = simulations
+        self.threads = threads
         self.constrained = model.has("violation")
+        self._simulators: dict[Policy, Simulator] = {}
 
     def solution(self, end: Any) -> Any:
         """What the user's functions get for a last state."""
         problem = self.model.unwrapped
-        return problem.solution(end) if isinstance(problem, DiscreteProblem) else end
+        if isinstance(problem, DiscreteProblem):
+            return problem.solution(end)
+        return problem.own_state(end)
 
     def complete(self, base: Policy, states: States, seed: int) -> list[Trajectory]:
         """A trajectory from each state. One that does not end costs infinity."""
@@ -96,7 +111,20 @@ class Completer:
             ends, costs, done = follow_plans(self.model, states, plans)
             base.check_complete(done)
             return self._trajectories([plan[plan >= 0] for plan in plans], ends, costs)
+        if base not in self._simulators:
+            self._simulators[base] = Simulator(self.model, base, threads=self.threads)
+        simulator = self._simulators[base]
+        streams = noise.streams(seed, 0, len(states))
+        if base.noise_size and self.simulations > 1:
+            streams = simulator.best_streams(states, noise.streams(seed, 0, self.simulations))
+        played = simulator.recorded(states, streams)
+        if played is None:
+            return self._step_to_the_end(base, states, streams)
+        assert played.violations is not None
+        costs = Costs(played.costs[:, 0], played.violations[:, 0])
+        return self._trajectories(played.controls, played.ends, costs)
 
+    def _step_to_the_end(self, base: Policy, states: States, streams: Streams) -> list[Trajectory]:
         ends = states.copy()
         taken: list[list[Any]] = [[] for _ in states]
 
@@ -107,8 +135,7 @@ class Completer:
             return stage
 
         cap = self.model.max_stages
-        streams = noise.streams(seed, 0, len(states))
-        stages = simulate(self.model, states, streams, following(base, streams), range(cap))
+        stages = simulate(self.model, states, streams, following(base, streams), range(1, cap + 1))
         tally = Tally(self.model, states).add(map(record, stages))
         if len(tally.rows):
             note(f"the base policy did not end within the cap of {cap:,} stages")

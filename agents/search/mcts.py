@@ -9,19 +9,22 @@ cost is backed up to the root. `Tree.run_wave`, in `tree.py`, does this for a wh
 The first wave has no costs to go by, so it shares its simulations out evenly.
 """
 
-from collections.abc import Iterator
-from typing import Any, Self
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any, Self, cast
 
 import numpy as np
 
 from ...core import checks
-from ...core.agent import Decision, note
+from ...core.agent import Decision, DeferredDecision, note
 from ...core.errors import InputError
 from ...core.model import Model, chunk_rows
 from ...core.numerics.state_index import MAX_BYTES
-from ...core.types import States, Value
+from ...core.types import Array, States, Value
 from ..lookahead import MAX_SIMULATIONS
 from .agent import TreeSearchAgent
+from .compiled import CompiledTree, CompilesPlanners, DeclinedError, Descent
 from .tree import ExactTree, SampledTree, Tree, TreeSettings
 
 SIMULATIONS = 8192
@@ -90,36 +93,61 @@ class Mcts(TreeSearchAgent):
             self.exploration,
             self._noisy,
         )
-        tree = (ExactTree if self.base_cost.exact_costs else SampledTree)(settings, state, seed)
-        base_action = self.as_action(self.base(state, seed)[0])
+        if self.base_cost.exact_costs:
+            yield from self._grow(ExactTree(settings, state, seed), state)
+            return
+        if (descent := self._compiled_descent()) is not None:
+            with contextlib.suppress(DeclinedError):
+                yield from self._grow(CompiledTree(settings, state, seed, descent), state)
+                return
+        yield from self._grow(SampledTree(settings, state, seed), state)
+
+    def _grow(self, tree: Tree, state: States) -> Iterator[Decision]:
         growth = self.candidates.width * tree.arcs_per_edge
         largest = min(chunk_rows(state), max(1, MAX_WAVE_ARCS // growth))
         for count in _waves(self.simulations, self.wave, largest):
             tree.run_wave(count)
             if self.time_limit is not None:
-                yield self._decision(tree, base_action)
+                yield self._decision(tree, state)
             if tree.size > MAX_BYTES // 2:
                 note(f"the search was stopped when its tree reached {MAX_BYTES >> 21} MiB")
                 break
-        yield self._decision(tree, base_action)
+        yield self._decision(tree, state)
 
     def exact(self) -> Self:
         if self.model.noise_size:
             raise InputError("mcts samples a random problem, so it cannot be evaluated exactly.")
         return super().exact()
 
+    def _compiled_descent(self) -> Callable[..., Any] | None:
+        if not self._can_compile:
+            return None
+        return cast(CompilesPlanners, self.model).planner_kernel(self.base, Descent)
+
+    @cached_property
+    def _can_compile(self) -> bool:
+        is_plain = self.candidates.ranking is None and not self.candidates.control_set.joint
+        return is_plain and self.model.as_a(CompilesPlanners) is self.model
+
     @property
     def _noisy(self) -> bool:
         return self.base_cost.random and not self.base_cost.exact_costs
 
-    def _decision(self, tree: Tree, base_action: Any) -> Decision:
+    def _decision(self, tree: Tree, state: States) -> Decision:
         edges, best = tree.root()
-        controls = tree.controls[edges["choice"]]
+        action = self.as_action(tree.controls[edges[best]["choice"]])
+        reason = partial(self._reasoning, action, edges, state, tree.seed, tree.settings.noisy)
+        return DeferredDecision.of(action, reason, violations=edges["violation"].copy())
+
+    def _reasoning(
+        self, action: Any, edges: Array, state: States, seed: int, noisy: bool
+    ) -> Decision:
+        base_action = self.as_action(self.base(state, seed)[0])
+        controls = self.candidates.control_set.all[edges["choice"]]
         std_errors = np.zeros(len(edges))
-        if self._noisy:
+        if noisy:
             visits = edges["visits"]
             std_errors = np.sqrt(edges["variance"] / np.where(visits > 1, visits - 1, np.nan))
-        action = self.as_action(controls[best])
         q_factors = edges["q"].copy()
         violations = edges["violation"].copy()
         return Decision(action, base_action, controls, q_factors, std_errors, violations=violations)

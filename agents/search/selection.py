@@ -22,10 +22,14 @@ def select(
     k-th visits of a node's edges have the same stream.
     """
     size = 0
+    widest = 0
     row = 0
     for number in level:
         node = nodes[number]
         size += node["waiting"] if noise_size else node["last"] - node["first"]
+        widest = max(widest, node["last"] - node["first"])
+    shares = np.empty(widest, np.int64)
+    bounds = np.empty(widest)
     parents = np.empty(size, np.int64)
     taken = np.empty(size, np.int64)
     choices = np.empty(size, np.int64)
@@ -35,7 +39,7 @@ def select(
     for number in level:
         node = nodes[number]
         stream = np.uint64(seed) + (np.uint64(number) << np.uint64(32))
-        shares = _share_out(node, edges, exploration)
+        _share_out(node, edges, exploration, shares, bounds)
         offset = uniform(stream, 0)
         for place in range(node["first"], node["last"]):
             edge = edges[place]
@@ -64,29 +68,26 @@ def _fill(noise: Floats, row: int, stream: np.uint64, turns: float) -> None:
         noise[row, column] = uniform(stream, column) if column else max(turns - int(turns), 1e-16)
 
 
-@kernel
-def _share_out(node: Array, edges: Array, exploration: float) -> Ints:
+@inlined
+def _share_out(node: Array, edges: Array, exploration: float, shares: Ints, bounds: Floats) -> None:
     """Untried controls first, then the least Q - c·σ·√(ln N / n), as n counts those just sent."""
-    own = edges[node["first"] : node["last"]]
+    first = node["first"]
+    count = node["last"] - first
     left = node["waiting"]
-    shares = np.zeros(len(own), np.int64)
-    bounds = np.empty(len(own))
     bonus = exploration * node["spread"] * np.sqrt(np.log(1 + node["visits"] + left))
-    for place in range(len(own)):
-        if left and not own[place]["arc"]:
-            shares[place] = 1
-            left = left - 1
-        bounds[place] = _bound(node, own[place], shares[place], bonus)
-    group = 1 + left // (16 * len(own))
+    for place in range(count):
+        shares[place] = left > 0 and not edges[first + place]["arc"]
+        left = left - shares[place]
+        bounds[place] = _bound(node, edges[first + place], shares[place], bonus)
+    group = 1 + left // (16 * count)
     while left:
         place = 0
         sent = min(group, left)
-        for other in range(1, len(own)):
+        for other in range(1, count):
             place = other if bounds[other] < bounds[place] else place
         shares[place] += sent
-        bounds[place] = _bound(node, own[place], shares[place], bonus)
+        bounds[place] = _bound(node, edges[first + place], shares[place], bonus)
         left = left - sent
-    return shares
 
 
 @inlined

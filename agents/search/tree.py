@@ -57,9 +57,7 @@ class Tree:
         self.controls = self.model.control_set.listed().all
         self.constrained = self.model.has("violation")
         self.seed = seed
-        self.state_index = StateIndex(self.model.key_for())
-        self.state_index.add(root, -1)  # takes the number of END
-        self.state_index.add(root, 0)
+        self.plant(root)
         self.nodes = np.zeros(256, NODE)
         self.edges = np.zeros(0, EDGE)
         self.arcs = np.zeros(0, ARC)
@@ -67,7 +65,13 @@ class Tree:
         self._arc_count = 1
 
     def run_wave(self, count: int) -> None:
-        """A wave of simulations: selection, expansion, simulation and backpropagation.
+        """A wave of simulations: selection, expansion, simulation and backpropagation."""
+        visited, leaves, streams = self.go_down(count)
+        self._score(leaves, streams)  # simulation: the base policy plays on from the leaves
+        self._back_up(visited)  # backpropagation: J and Q, upwards
+
+    def go_down(self, count: int) -> tuple[Ints, Ints, Streams]:
+        """Returns the nodes passed, and the leaf and the stream of each simulation that stops.
 
         They go down together, so that each level takes one call of the model. A node is expanded
         when the first simulation has to go on from it, just before that one selects a control.
@@ -86,9 +90,7 @@ class Tree:
             stopped.append(leaves)
             if not len(level):
                 break
-        # Simulation: the base policy plays on from the leaves. Backpropagation: J and Q, upwards.
-        self._score(*map(np.concatenate, zip(*stopped, strict=True)))
-        self._back_up(np.concatenate(visited))
+        return np.concatenate(visited), *map(np.concatenate, zip(*stopped, strict=True))  # type: ignore[return-value]
 
     def root(self) -> tuple[Array, int]:
         """A copy of the root's edges that have a Q-factor, and the place of the best."""
@@ -98,9 +100,20 @@ class Tree:
     @property
     def size(self) -> int:
         """About how many bytes are in use."""
-        per_node = self.state_index.states[:1].nbytes + ENTRY_BYTES + NODE.itemsize
-        links = self._edge_count * EDGE.itemsize + self._arc_count * ARC.itemsize
-        return len(self.state_index) * per_node + links
+        return self.node_bytes + self._edge_count * EDGE.itemsize + self._arc_count * ARC.itemsize
+
+    @property
+    def node_bytes(self) -> int:
+        states = self.state_index.states
+        return len(states) * (states[:1].nbytes + ENTRY_BYTES + NODE.itemsize)
+
+    def plant(self, root: States) -> None:
+        self.state_index = StateIndex(self.model.key_for())
+        self.state_index.add(root, -1)  # takes the number of END
+        self.state_index.add(root, 0)
+
+    def states_of(self, nodes: Ints) -> States:
+        return self.state_index.states.take(nodes, axis=0)
 
     def _expand(self, bare: Ints, depth: int) -> None:
         """Give edges to nodes that have none."""
@@ -130,7 +143,7 @@ class Tree:
         return children, counts, streams
 
     def _pairs(self, nodes: Ints, choices: Ints) -> tuple[States, Controls]:
-        return self.state_index.states.take(nodes, axis=0), self.controls.take(choices, axis=0)
+        return self.states_of(nodes), self.controls.take(choices, axis=0)
 
     def _step(
         self, states: States, controls: Controls, w: Disturbances, depth: int
@@ -195,9 +208,7 @@ class SampledTree(Tree):
 
     def _score(self, leaves: Ints, streams: Streams) -> None:
         if len(leaves):
-            costs = self.settings.base_cost.sample(
-                self.state_index.states.take(leaves, axis=0), streams
-            )
+            costs = self.settings.base_cost.sample(self.states_of(leaves), streams)
             backup.score_leaves(self.nodes, leaves, *costs)
 
 

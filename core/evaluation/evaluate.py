@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from .. import checks
-from ..agent import Agent, AgentPolicy, SearchBudget
+from ..agent import Agent, SearchBudget
 from ..errors import InputError
 from ..model import Derived, Model
 from ..numerics.expectations import PolicyCost, exact_q_factors, expand
@@ -227,13 +227,14 @@ def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
                 "Make it from the one that it will play."
             )
         return
-    is_affected = _plans(agent) or misleads_policies(env)
+    sees_otherwise = env.observation_space != agent.model.observation_space
+    is_affected = agent.plans or sees_otherwise or misleads_policies(env)
     if is_affected and not isinstance(agent.model, SpacesOnly) and (change := departure(env)):
         raise InputError(
             f"{change}, and the agent's model knows nothing of that. Give the agent the "
             "environment without that wrapper."
         )
-    if env.observation_space != agent.model.observation_space:
+    if sees_otherwise:
         raise InputError(
             "The agent cannot turn this environment's observation into a state: it is raw or "
             "wrapped, or the agent was made for other options."
@@ -243,15 +244,6 @@ def check_fit(env: gym.Env[Any, Any], agent: Agent) -> None:
             f"The agent's actions are {agent.model.control_space}, and the environment's are "
             f"{env.action_space}."
         )
-
-
-def _plans(agent: Any) -> bool:
-    """Whether it may rely on the model's costs and transitions, or follow an agent that does."""
-    if type(agent).__name__ == "WithOpener":
-        return _plans(agent.agent)
-    if isinstance(policy := getattr(agent, "policy", None), AgentPolicy) and _plans(policy.agent):
-        return True
-    return type(agent).__name__ not in ("BaseAgent", "RandomAgent", "TrainedAgent")
 
 
 def exact_form(env: gym.Env[Any, Any], agent: Agent) -> Agent:

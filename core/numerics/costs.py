@@ -5,12 +5,14 @@ decision depends on the unit of the costs. The kernels of other files compile `e
 `add` in: after editing those, delete the `__pycache__` folders.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..errors import InputError
+from ..model import NEGLIGIBLE
 from ..types import Floats, Ints, Mask, States, Value
 from .jit import either, kernel
 
@@ -32,6 +34,14 @@ CostToGo: TypeAlias = Callable[[States], Costs]
 
 def no_costs(count: int) -> Costs:
     return Costs(np.zeros(count), np.zeros(count))
+
+
+def stages_that_count(weight: float, discount: float, stages: int) -> tuple[int, bool]:
+    """How many come before the weight is negligible, and whether it then is."""
+    if discount == 1:
+        return stages, False
+    count = max(1, math.floor(math.log(NEGLIGIBLE / weight) / math.log(discount)) + 1)
+    return min(count, stages), count <= stages
 
 
 def violating_nothing(value: Value, states: States) -> Costs:

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..types import Array, Floats
 from .jit import inlined, kernel
-from .noise import scramble
 
 WORDS = 5  # of SFC64: a, b, c, a counter, and a spare half word with its flag
 
@@ -26,6 +25,8 @@ class Reseedable(threading.local):
 
     def __init__(self) -> None:
         self.rng = np.random.Generator(np.random.SFC64(0))
+        self.address = int(self.rng.bit_generator.ctypes.bit_generator.value)
+        """Of its `bitgen_t`, through which compiled code draws."""
         address = self.rng.bit_generator.ctypes.state_address
         self.memory = memoryview((ctypes.c_uint8 * (8 * WORDS)).from_address(address)).cast("B")
 
@@ -40,9 +41,12 @@ def seeds(numbers: Floats) -> list[bytes]:
 
 @inlined
 def state_for(number: float) -> tuple[np.uint64, np.uint64, np.uint64]:
-    """SFC64's a, b and c."""
+    """SFC64's a, b and c. The number is well mixed already, so one round of hashing spreads it."""
     seed = np.uint64(np.int64(number * 2.0**53))
-    return scramble(seed, 0), scramble(seed, 1), scramble(seed, 2)
+    a = seed * np.uint64(0x9E3779B97F4A7C15)
+    b = (a ^ (a >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+    c = (a ^ (a >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return a, b, c
 
 
 @kernel

@@ -25,7 +25,7 @@ def for_policy(seed: int, count: int, size: int) -> Floats:
 
 
 @inlined
-def scramble(stream: np.uint64, place: int) -> np.uint64:
+def _hash(stream: np.uint64, place: int) -> np.uint64:
     z = stream + np.uint64(place + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -38,7 +38,7 @@ def uniform(stream: np.uint64, place: int) -> float:
 
     Models' kernels compile this in: after editing it, delete their `__pycache__` folders.
     """
-    return (float(np.int64(scramble(stream, place) >> np.uint64(12))) + 0.5) * 2.0**-52
+    return (float(np.int64(_hash(stream, place) >> np.uint64(12))) + 0.5) * 2.0**-52
 
 
 @kernel
@@ -46,7 +46,7 @@ def streams(seed: int, first: int, count: int) -> Streams:
     """The streams of simulations `first` to `first + count`, for one `seed`."""
     out = np.empty(count, np.uint64)
     for i in range(count):
-        out[i] = scramble(np.uint64(seed), first + i)
+        out[i] = _hash(np.uint64(seed), first + i)
     return out
 
 

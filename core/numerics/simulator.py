@@ -17,7 +17,7 @@ from ..model import NEGLIGIBLE, Model, Played, SimulationLoop, Simulations, chun
 from ..policy import NO_NOISE, Policy, Reads
 from ..types import Controls, Floats, Ints, Key, Mask, States, Streams, Value
 from . import noise
-from .costs import Costs, CostToGo, add_at, no_costs
+from .costs import Costs, CostToGo, add_at, least, no_costs
 
 OVERTIME = 10  # times `max_stages`, for which a simulation that looks cheap may go on
 ONE = np.ones(1)
@@ -208,6 +208,21 @@ class Simulator:
             totals.cost[part], totals.violation[part] = costs
         return totals
 
+    def best_streams(self, states: States, streams: Streams) -> Streams:
+        """For each state, the stream on which a random base policy does best from it."""
+        best = []
+        for part in chunks(states, len(streams)):
+            costs, violations = self._play(states[part], None, streams[None])
+            violations = np.zeros(costs.shape) if violations is None else violations
+            best.append(least(costs, np.ascontiguousarray(violations)).argmax(axis=1))
+        return streams[np.concatenate(best)]
+
+    def recorded(self, states: States, streams: Streams) -> Played | None:
+        """`cost_to_go` with its controls and last states, if the model's own loop keeps those."""
+        stages = range(1, self._stages + 1)
+        asked = Simulations(states, None, streams[:, None], stages, 1.0, True, 1, True)
+        return None if self._own_loop is None else self._own_loop(asked)
+
     def _play(
         self, states: States, firsts: Controls | None, streams: Streams
     ) -> tuple[Floats, Floats | None]:
@@ -279,7 +294,8 @@ class Simulator:
         """A simulation that reaches the cap must not beat one that ended, by what it left out.
 
         So while it may be the better, it plays on. If it still does not end, it is charged as much
-        as the costliest that did, unless it has gone on gaining.
+        as the costliest that did, unless it has gone on gaining. Where none has ended, all play on,
+        unless the problem seems to have no end.
         """
         costs = tally.totals.cost
         ceiling = record_endings(np.delete(costs, tally.rows) if len(tally.rows) else costs)
@@ -287,6 +303,7 @@ class Simulator:
             return
         constrained = self.model.has("violation")
         plays_on = (costs[tally.rows] < ceiling) | (constrained and ceiling > -math.inf)
+        plays_on |= ceiling == -math.inf and self._ends_in_overtime
         stopped = tally.rows[~plays_on]
         cheapest = -math.inf if constrained and len(stopped) else math.inf
         if plays_on.any():
@@ -325,6 +342,20 @@ class Simulator:
         return 1 + len(self.next_policies) + self.horizon
 
     @cached_property
+    def _ends_in_overtime(self) -> bool:
+        """Whether an episode of the base policy ends before overtime does."""
+        start = self.model.initial(np.random.default_rng(0), 1)
+        stream = noise.streams(0, 0, 1)
+        stages = range(1, OVERTIME * self.model.max_stages)
+        played = self._loop(start, None, stream[None], stages, 1.0)
+        if played is not None:
+            return not len(played.rows)
+        base = following(self.base, stream)
+        return not len(
+            Tally(self.model, start).add(simulate(self.model, start, stream, base, stages)).rows
+        )
+
+    @cached_property
     def _own_loop(self) -> SimulationLoop | None:
         return self.model.simulation_loop(self.base)
 
@@ -338,6 +369,11 @@ def record_endings(costs: Floats) -> float:
     costliest = float(costs.max(initial=-math.inf))
     if costliest == math.inf:
         costliest = float(costs[costs < math.inf].max(initial=-math.inf))
+    return record_ending(costliest)
+
+
+def record_ending(costliest: float) -> float:
+    """The same, of one finite cost."""
     if (budget := current_budget.get()) is not None:
         budget.costliest_ending = costliest = max(costliest, budget.costliest_ending)
     return costliest

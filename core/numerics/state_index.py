@@ -22,7 +22,7 @@ def capacity(states: States) -> int:
 def as_batch(model: Model, states: Any) -> States:
     """A sequence of a user's states as an array."""
     if isinstance(model.observation_space, Anything) and isinstance(states, list | tuple):
-        return np.fromiter(states, object, len(states))
+        return model.state_of(np.fromiter(states, object, len(states)))
     if not (batch := np.asarray(states)).ndim:
         raise InputError(f"Expected a batch of states, such as [{states!r}].")
     return batch
@@ -102,7 +102,7 @@ class StateIndex:
     def _probe(self, states: States, layer: int, insert: bool) -> tuple[Ints, Ints]:
         held = _words(self._states)
         words = _words(states)
-        return _look_up(self._slots, held, self._layers, self._count, words, layer, insert)
+        return look_up(self._slots, held, self._layers, self._count, words, layer, insert)
 
     def _cast(self, states: States) -> tuple[States, Mask | bool]:
         """The states in the type of those held, and which of them that leaves unchanged."""
@@ -136,7 +136,7 @@ class StateIndex:
     def _rehash(self) -> None:
         if self._key is None and len(self._states):
             self._slots = np.full(2 << len(self._states).bit_length(), -1, np.int32)
-            _refill(self._slots, _words(self._states), self._layers, self._count)
+            refill(self._slots, _words(self._states), self._layers, self._count)
 
 
 class Memo:
@@ -188,7 +188,7 @@ def _home(words: Array, row: int, layer: int, slots: Ints) -> np.int64:
 
 
 @kernel
-def _look_up(
+def look_up(
     slots: Ints, held: Array, layers: Ints, count: int, words: Array, layer: int, insert: bool
 ) -> tuple[Ints, Ints]:
     """Open addressing with linear probing."""
@@ -216,7 +216,7 @@ def _look_up(
 
 
 @kernel
-def _refill(slots: Ints, held: Array, layers: Ints, count: int) -> None:
+def refill(slots: Ints, held: Array, layers: Ints, count: int) -> None:
     for number in range(count):
         slot = _home(held, number, layers[number], slots)
         while slots[slot] >= 0:

@@ -31,7 +31,7 @@ class VectorLoop:
     kernel: VectorKernel
 
     def __call__(self, simulations: Simulations) -> Played | None:
-        states, controls, streams, stages, _, keeps_ends, threads = simulations
+        states, controls, streams, stages, _, keeps_ends, threads, _ = simulations
         is_truncated = keeps_ends and stages.stop < self.model.max_stages
         if controls is None or is_truncated or self.model.discount != 1:
             return None

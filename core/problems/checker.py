@@ -76,7 +76,8 @@ def _as_model(given: Any) -> Model:
         raise InputError("A copied simulator needs no check: model_of has proved it by a replay.")
     if isinstance(given, type):
         raise InputError(f"check_model takes an instance: write check_model({given.__name__}()).")
-    return given if isinstance(given, Model) else lift(given)
+    model = given if isinstance(given, Model) else lift(given)
+    return getattr(model, "python", model)  # a compiled class was checked against that when made
 
 
 def _check_declarations(model: Model) -> None:

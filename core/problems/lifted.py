@@ -23,8 +23,9 @@ from .plain_loop import PythonLoop, pick
 from .plain_policy import PlainPolicy
 from .reach import Reach
 
-FIRST_STAGES = 2000  # of random play, which shows how many controls a state may have
+FIRST_STAGES = 1000  # of random play, which shows how many controls a state may have
 LEAST_ROOM = 16
+MAX_CONTROLS = 1_000_000
 
 
 class _Setting:
@@ -90,7 +91,7 @@ class Lifted(Model):
         if not self.noise_size:
             return np.full(len(states), None)
         rows = zip(self._pairs(states, controls), noise[:, 0].tolist(), strict=True)
-        return objects(pick(self._outcomes(*pair), number) for pair, number in rows)
+        return objects(self._pick(*pair, number) for pair, number in rows)
 
     def draw(self, states: States, controls: Controls, noise: Floats) -> Disturbances:
         """w from the class's own `disturbance`."""
@@ -195,7 +196,7 @@ class Lifted(Model):
 
     def controls_in(self, state: Any) -> Sequence[Any]:
         assert isinstance(self.control_set, StateControls)
-        return self.control_set.checked(self.problem.controls(self.objects.copy(state)))
+        return self.control_set.as_list(self.problem.controls(self.objects.copy(state)))
 
     def copies(self, states: States) -> Iterator[Any]:
         """Each state, for users' code to do with as it likes."""
@@ -215,7 +216,9 @@ class Lifted(Model):
 
     @_Setting
     def max_stages(self) -> int:
-        return checks.integer("max_stages", getattr(self.problem, "max_stages", 1000), 1)
+        stages = getattr(self.problem, "max_stages", 1000)
+        is_usual = type(stages) is int and stages >= 1
+        return stages if is_usual else checks.integer("max_stages", stages, 1)
 
     @_Setting
     def policies(self) -> dict[str, Any]:
@@ -251,7 +254,7 @@ class Lifted(Model):
         if not hasattr(self.problem, "max_controls"):
             room = 2 ** math.ceil(math.log2(max(LEAST_ROOM, 2 * self._most_controls_seen())))
             return StateControls(room, self.objects)
-        most = checks.integer("max_controls", self.problem.max_controls, 1, 10**6)
+        most = checks.integer("max_controls", self.problem.max_controls, 1, MAX_CONTROLS)
         return StateControls(most, self.objects)
 
     def check_controls(self) -> None:
@@ -285,9 +288,10 @@ class Lifted(Model):
         rng = np.random.default_rng(0)
         copy = self.objects.copy
         state = self._start(rng)
+        roomy = StateControls(MAX_CONTROLS, self.objects)
         most = 0
         for _ in range(FIRST_STAGES):
-            listed = StateControls(10**6, self.objects).checked(self.problem.controls(copy(state)))
+            listed = roomy.as_list(self.problem.controls(copy(state)))
             most = max(most, len(listed))
             done = not listed
             if listed:
@@ -314,6 +318,13 @@ class Lifted(Model):
         generator = self.generator
         generator.memory[:] = seed
         return self.problem.disturbance(state, control, generator.rng)
+
+    def _pick(self, state: Any, control: Any, number: float) -> Any:
+        try:
+            return pick(self.problem.outcomes(state, control), number)
+        except (TypeError, ValueError):
+            self._outcomes(state, control)  # which checks more slowly, and names the mistake
+            raise
 
     def _outcomes(self, state: Any, control: Any) -> Sequence[tuple[Any, float]]:
         if not self.noise_size:

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import io
 from collections.abc import Hashable, Iterable
 from enum import Enum
@@ -36,13 +37,20 @@ class Values:
 
     def copy(self, value: Any) -> Any:
         """A value that users' code may change in place without harm."""
-        kind = type(value)
+        kind: Any = type(value)
         if kind in PLAIN or (kind is tuple and PLAIN.issuperset(map(type, value))):
             return value
         if kind is np.ndarray and not value.dtype.hasobject:
             return value.copy()
         if kind is list and PLAIN.issuperset(map(type, value)):
             return value.copy()
+        is_tuple = kind is tuple or (isinstance(value, tuple) and hasattr(kind, "_make"))
+        if is_tuple and (parts := _flat_copies(value)) is not None:
+            return tuple.__new__(kind, parts)
+        if _is_usual_dataclass(kind) and (parts := _flat_copies(vars(value).values())) is not None:
+            twin = object.__new__(kind)
+            vars(twin).update(zip(vars(value), parts, strict=True))
+            return twin
         return value if is_immutable(value) else copy.deepcopy(value, _Memo(self))
 
     def key(self, value: Any) -> Hashable:
@@ -100,6 +108,26 @@ class _Memo(dict[int, Any]):
             return super().get(place, default)
         self.owner.lend(self.owner.constants[place])
         return self.owner.constants[place]
+
+
+def _flat_copies(parts: Iterable[Any]) -> list[Any] | None:
+    """The usual fields, numbers and distinct arrays, without `deepcopy`, which is far slower."""
+    copies = []
+    arrays = set()
+    for part in parts:
+        if type(part) is np.ndarray and not part.dtype.hasobject and id(part) not in arrays:
+            arrays.add(id(part))
+            part = part.copy()
+        elif type(part) not in PLAIN:
+            return None
+        copies.append(part)
+    return copies
+
+
+@functools.lru_cache(256)
+def _is_usual_dataclass(kind: Any) -> bool:
+    is_special = hasattr(kind, "__deepcopy__") or hasattr(kind, "__slots__")
+    return dataclasses.is_dataclass(kind) and not is_special and kind.__eq__ is not object.__eq__
 
 
 def equals_only_itself(value: Any) -> bool:

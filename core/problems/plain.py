@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .. import checks
 from ..errors import InputError
 from ..model import Model
 from .lifted import Lifted
@@ -26,11 +27,17 @@ def lift(problem: Any) -> Model:
         allowed (with components, one sequence for each); `rank(state)`, the controls, best first;
         `nominal(state, control)`, a typical w; `violation(state)`, how far it lies outside the
         constraints; `features(state)`, numbers for a network; `render(state)`, text or an RGB
-        array; `discount`; `max_stages`; `max_controls`.
+        array; `discount`; `average_cost`; `max_stages`; `max_controls`; and `compiled = True`,
+        which has Numba compile the class and the simulations round it.
 
     Args:
         problem: An instance of such a class.
     """
     if isinstance(problem, type):
         raise InputError(f"lift takes an instance: write lift({problem.__name__}()).")
-    return Lifted(problem)
+    model = Lifted(problem)
+    if not checks.flag("compiled", getattr(problem, "compiled", False)):
+        return model
+    from ..compiler.model import Compiled
+
+    return Compiled(model)

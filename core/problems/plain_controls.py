@@ -91,7 +91,7 @@ class StateControls(FiniteControls):
     def describe(self, control: Any) -> str:
         return f"#{control}"
 
-    def checked(self, controls: Any) -> Sequence[Any]:
+    def as_list(self, controls: Any) -> Sequence[Any]:
         """What `controls(state)` has returned, as a list."""
         if not isinstance(controls, Iterable):
             raise InputError(f"controls(state) must list controls, not return {controls!r}.")

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..agent import check_time
-from ..model import NEGLIGIBLE, Played, Simulations
+from ..model import Played, Simulations
 from ..numerics import noise
-from ..numerics.costs import TIE
+from ..numerics.costs import TIE, stages_that_count
 from ..numerics.generator import seeds
 from ..policy import Policy, RandomPolicy
 from ..types import Floats
@@ -45,6 +45,8 @@ class PythonLoop:
         return cls(model, policy) if is_own or is_random else None
 
     def __call__(self, simulations: Simulations) -> Played | None:
+        if simulations.keeps_controls:
+            return None
         if self.habits is None:
             self.habits = habits_of(self.model, self.policy, simulations.states[:1])
         try:
@@ -55,7 +57,7 @@ class PythonLoop:
         return None if np.isnan(played.costs).any() else played
 
     def play(self, simulations: Simulations) -> Played:
-        states, actions, streams, stages, first_weight, keeps_ends, _ = simulations
+        states, actions, streams, stages, first_weight, keeps_ends, *_ = simulations
         model = self.model
         assert self.habits is not None
         own_copy = model.objects.copy
@@ -67,7 +69,8 @@ class PythonLoop:
         shares = self.habits.shares_w and len(streams) == 1 and len(states) > 1
         is_random = self.policy.noise_size > 0
         firsts = None if actions is None else list(map(model.decode, actions.tolist(), states))
-        weights = _weights(first_weight, discount, len(stages))
+        length, fades = stages_that_count(first_weight, discount, len(stages))
+        weights = np.cumprod([first_weight, *[discount] * (length - 1)]).tolist()
         shape = len(states), streams.shape[1]
         costs = np.empty(shape)
         violations = np.zeros(shape)
@@ -110,7 +113,7 @@ class PythonLoop:
                     if done:
                         break
                 else:
-                    if keeps_ends and weight * discount >= NEGLIGIBLE:
+                    if keeps_ends and not fades:
                         ends[row * shape[1] + column] = state
                 costs[row, column] = 0.0 if abs(total) < TIE * gains else total
                 if violated:
@@ -226,13 +229,3 @@ class _Numbers:
 
 def _listed(numbers: Floats, as_seeds: bool) -> list[Any]:
     return seeds(numbers) if as_seeds else numbers.tolist()
-
-
-def _weights(first: float, discount: float, count: int) -> list[float]:
-    """Each stage's, until they become negligible."""
-    if discount == 1:
-        return [first] * count
-    weights = [first]
-    while len(weights) < count and weights[-1] * discount >= NEGLIGIBLE:
-        weights.append(weights[-1] * discount)
-    return weights

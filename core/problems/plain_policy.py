@@ -1,11 +1,12 @@
 """A function of one state, as a policy of a plain class."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+from ..model import Model
 from ..numerics.generator import Reseedable, seeds
 from ..policy import Policy
 from ..types import Controls, Floats, States
@@ -41,13 +42,22 @@ class PlainPolicy(Policy):
 
     def best(self, states: States, count: int) -> Controls:
         model = self.model
-        control_set = model.control_set.listed()
-        allowed = control_set.allowed(model.legal(states), states)
-        best = np.full((len(states), count, *control_set.shape), -1)
-        for row, state in enumerate(states):
-            ranked = model.problem.rank(model.objects.copy(state))
-            actions = (np.array(model.encode(each, state)) for each in ranked)
-            legal = (each for each in actions if allowed[row, control_set.index(each)])
-            for place, action in enumerate(itertools.islice(legal, count)):
-                best[row, place] = action
-        return best
+        rankings = (
+            (np.array(model.encode(each, state)) for each in model.problem.rank(own))
+            for state, own in zip(states, model.copies(states), strict=True)
+        )
+        return legal_ones_of(rankings, model, states, count)
+
+
+def legal_ones_of(
+    rankings: Iterable[Iterable[Controls]], model: Model, states: States, count: int
+) -> Controls:
+    """The first `count` legal controls of each state's ranking, padded with -1."""
+    control_set = model.control_set.listed()
+    allowed = control_set.allowed(model.legal(states), states)
+    best = np.full((len(states), count, *control_set.shape), -1)
+    for row, ranking in enumerate(rankings):
+        legal = (each for each in ranking if allowed[row, control_set.index(each)])
+        for place, control in enumerate(itertools.islice(legal, count)):
+            best[row, place] = control
+    return best

@@ -19,6 +19,7 @@ LINKS = (
 )
 """The attributes by which this package's own objects lead to a user's."""
 ANY_ATTRIBUTE = frozenset({"getattr", "vars", "__dict__"})
+FEW_SETTINGS = 64
 CONSTRUCTORS = "__init__", "__post_init__", "__new__"
 WRITING_METHODS = frozenset(
     {"add", "append", "appendleft", "clear", "discard", "extend", "fill", "insert", "pop", "put"}
@@ -92,12 +93,22 @@ class Reach:
         member = inspect.getattr_static(owner, name, None)
         if isinstance(member, property | cached_property):
             self._visit_all(member.fget if isinstance(member, property) else member.func)
+        elif inspect.isfunction(member) and member is getattr(type(owner), name, None):
+            # A method is a new object each time, so watch the class's function and its shadow.
+            self._visit_all(
+                self._note(id(type(owner)), name, partial(getattr, type(owner), name, None))
+            )
+            self._note(id(owner), name, partial(getattr(owner, "__dict__", {}).get, name))
         else:
             self._visit_all(self._note(id(owner), name, partial(getattr, owner, name, None)))
 
     def _note(self, owner: int, name: str, read: Callable[[], Any]) -> Any:
         self.variables.append(Variable(owner, name, read))
-        return read()
+        value = read()
+        if isinstance(value, dict) and len(value) <= FEW_SETTINGS:  # a counter may be among them
+            named = [key for key in value if isinstance(key, str)]
+            self.variables += [Variable(id(value), x, partial(value.get, x)) for x in named]
+        return value
 
     def _visit_all(self, first: Any, is_root: bool = False) -> None:
         """Without recursion, since a user's graph may be deep."""
@@ -128,8 +139,11 @@ class Reach:
             found += [(self._note(id(value), *x), True) for x in zip(links, reads, strict=True)]
         elif isinstance(value, SimpleNamespace) or type(value) is object or self._owns(package):
             found += [(each, False) for each in self._visit_users(value)]
-        elif inspect.isroutine(value) and hasattr(value, "__wrapped__"):
+        elif callable(value) and hasattr(value, "__wrapped__"):  # by a cache, or by Numba
             found.append((value.__wrapped__, is_root))
+        elif not (callable(value) or isinstance(value, ModuleType)) and hasattr(value, "__dict__"):
+            # Another library's object, such as parsed arguments, may hold the user's settings.
+            self._unread.append((value, {name for name in vars(value) if not name.startswith("_")}))
         return found
 
     def _visit_users(self, value: Any) -> Iterator[Any]:
@@ -148,13 +162,13 @@ class Reach:
         if not isinstance(value, type | ModuleType):
             self.objects.append(value)
         for kind in () if isinstance(value, ModuleType) else _class_of(value).__mro__:
-            special = (each for name, each in vars(kind).items() if name.startswith("__"))
+            special = (y for x, y in vars(kind).items() if x.startswith("__") and x != "__repr__")
             for method in filter(inspect.isfunction, special):
                 if isinstance(value, type) or method.__name__ not in CONSTRUCTORS:
                     yield method
 
     def _owns(self, package: str) -> bool:
-        return package in self._packages or not _is_installed(package)
+        return package in self._packages or not is_installed(package)
 
 
 def code_objects(code: CodeType) -> Iterator[CodeType]:
@@ -191,7 +205,7 @@ def _class_of(value: Any) -> type:
 
 
 @cache
-def _is_installed(package: str) -> bool:
+def is_installed(package: str) -> bool:
     file = str(getattr(sys.modules.get(package), "__file__", ""))
     is_library = "site-packages" in file or "dist-packages" in file
     return package != "__main__" and (is_library or package in sys.stdlib_module_names)

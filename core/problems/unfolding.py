@@ -57,6 +57,7 @@ class Unfolded(ModelWrapper):
     control_scale = Model.control_scale
     parse_control = Model.parse_control
     describe = Model.describe
+    own_state = Model.own_state
     on_batches = Model.on_batches
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..controls import ControlSet, control_set_of
 from ..errors import InputError
-from ..model import CompiledSimulation, Model, Outcomes, SimulationLoop, require_model
+from ..model import Model, Outcomes, SimulationLoop, require_model
 from ..policy import Policy, Reads
 from ..types import Controls, Disturbances, Floats, Keys, Mask, States
 
@@ -90,9 +90,6 @@ class ModelWrapper(Model):
 
     def as_a(self, kind: type[T] | Any) -> T | None:
         return None if self.changes(*RULES) else self.original.as_a(kind)
-
-    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
-        return None if self.changes(*RULES) else self.original.compiled_simulation(policy)
 
     def simulation_loop(self, policy: Policy) -> SimulationLoop | None:
         changed = self.changes(*RULES, "stage_violation", "control_space")

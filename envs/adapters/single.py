@@ -76,9 +76,9 @@ class ModelEnv(gym.Env[Any, Any], Generic[M]):
 
     @property
     def state(self) -> Any:
-        """A copy of the model's current state: one row of a batch."""
+        """A copy of the model's current state: one row of a batch, or a plain class's own."""
         self._require_reset()
-        return copy.deepcopy(self._states[0])
+        return copy.deepcopy(self.model.own_state(self._states[0]))
 
     @property
     def history(self) -> list[Moment]:

@@ -100,7 +100,7 @@ class ModelVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
             self._waiting = rows
         elif len(rows):
-            final = {"final_obs": observations, "final_info": info}
+            final: dict[str, Any] = {"final_obs": observations, "final_info": info}
             observations = observations.copy()
             info = self._info(self._states) | final
             for key, column in step_infos.items():

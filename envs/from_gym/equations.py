@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.model import CompiledSimulation
+from ...core.model import SimulationLoop
 from ...core.numerics.jit import kernel
+from ...core.numerics.threads import VectorLoop
 from ...core.policy import Policy
 from ...core.problems.layers import Env, changing_wrappers, time_limit
 from ...core.types import Array, Controls, Disturbances, Floats, Mask, States, Streams
@@ -113,10 +114,8 @@ class CartPole(Equations):
     def untimed(self, observations: Array) -> Array:
         return observations.astype(float)
 
-    def compiled_simulation(self, policy: Policy) -> CompiledSimulation | None:
-        return (
-            self._follow_to_the_end if type(policy) is FollowPole and self.discount == 1 else None
-        )
+    def simulation_loop(self, policy: Policy) -> SimulationLoop | None:
+        return VectorLoop(self, self._follow_to_the_end) if type(policy) is FollowPole else None
 
     def _follow_to_the_end(
         self, states: States, controls: Controls, streams: Streams, stages: int

@@ -13,7 +13,7 @@ import rollahead
 from rollahead import ArrayModel, InputError, ModelEnv, evaluate, lift, make_agent
 
 ROOT = Path(__file__).parents[2]
-LOST_SALES = runpy.run_path(str(ROOT / "benchmarks/lost_sales.py"))
+LOST_SALES = runpy.run_path(str(ROOT / "benchmarks/zipkin.py"))
 LostSales = LOST_SALES["LostSales"]
 SOLVERS = rollahead.relative_value_iteration, rollahead.policy_iteration
 
@@ -205,9 +205,10 @@ def test_sampled_q_factors_differ_as_the_exact_ones_do():
     assert make_agent("rollout", lift(LostSales(lead=4, penalty=39))).expectation == "sample"
     q = exact.decide((4, 6)).q_factors
     table = rollahead.tabulate(model)
-    base = following([max(16 - sum(state), 0) for state in table.states])
+    states = list(model.observe(table.states))
+    base = following([max(16 - sum(state), 0) for state in states])
     agent = rollahead.Rollout(LOST_SALES["as_arrays"](table), base, simulations=8000)
-    sampled = agent.decide(list(table.states).index((4, 6))).q_factors
+    sampled = agent.decide(states.index((4, 6))).q_factors
     assert sampled - sampled[0] == pytest.approx(q - q[0], abs=0.3)
     assert np.ptp(q) > 4
 

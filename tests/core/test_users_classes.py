@@ -1,8 +1,10 @@
 """What users bring must give the right number or a refusal that names the cause."""
 
+import argparse
 import copy
 import math
 import pickle
+from collections import ChainMap
 from dataclasses import dataclass
 from enum import IntEnum
 from types import SimpleNamespace
@@ -154,10 +156,15 @@ class Ticket:
         self.extras = np.zeros(2)
         self.rules = SimpleNamespace(tax={"rate": 0})
         self.calls = 0
+        self.arguments = argparse.Namespace(fee=0)
+        self.layers = ChainMap({"fee": 0})
+        self.book = {"fee": 0, "calls": 0}
 
     def step(self, stage, control, w):
         self.calls += 1
+        self.book["calls"] += 1
         price = self.price + self.extras[1] + self.rules.tax["rate"] + FEE
+        price += self.arguments.fee + self.layers["fee"] + self.book["fee"]
         return stage + 1, (price if control == "buy" else 50) * (stage == 2), stage == 2
 
     def base_policy(self, stage):
@@ -168,6 +175,9 @@ CHANGES = {
     "attribute": lambda ticket, patch: setattr(ticket, "price", 30),
     "array": lambda ticket, patch: ticket.extras.fill(25),
     "nested": lambda ticket, patch: ticket.rules.tax.update(rate=25),
+    "arguments": lambda ticket, patch: setattr(ticket.arguments, "fee", 25),
+    "mapping": lambda ticket, patch: ticket.layers.update(fee=25),
+    "beside a counter": lambda ticket, patch: ticket.book.update(fee=25),
     "global": lambda ticket, patch: patch.setitem(globals(), "FEE", 25),
 }
 
@@ -415,6 +425,22 @@ def test_a_problem_that_may_never_end_is_refused_with_the_ways_out(spec, p_end):
     env = gym.wrappers.TimeLimit(plain_env(endless), 10)
     with pytest.raises(InputError, match=r"paying for ever.*discount below 1"):
         evaluate(env, make_agent(spec, env), 1)
+
+
+@pytest.mark.parametrize("spec", ["rollout:expectation=sample", "rollout:simulations=2"])
+def test_an_episode_that_always_outlasts_the_cap_is_played_out(spec):
+    """Pay 1 now, or 100 at the end of 150 stages."""
+
+    def step(state, control, w):
+        stage, paid = state
+        paid = paid or control
+        return (stage + 1, paid), control + 100 * (stage == 149 and not paid), stage == 149
+
+    members = {"controls": (0, 1), "max_stages": 100, "base_policy": lambda x: 0}
+    if "simulations" in spec:
+        members["disturbance"] = lambda x, u, rng: rng.random()
+    decision = first_decision(plain_env(problem(start=(0, 0), step=step, **members)), spec)
+    assert (decision.q_factors.tolist(), decision.notes) == ([100, 1], ())
 
 
 def test_a_certain_crash_is_not_taken_for_that():

@@ -183,4 +183,4 @@ def test_round_one_of_ours(name, wrap):
     with pytest.raises(InputError, match=name):
         make_agent("optimal", env)
     with pytest.raises(InputError, match=name):
-        rollahead.evaluate(env, make_agent("base", env.unwrapped))
+        rollahead.evaluate(env, make_agent("rollout", env.unwrapped))
