@@ -8,9 +8,7 @@ environment's insides would write: one copy, whose state attribute is set back b
 """
 
 import copy
-import runpy
 from functools import partial
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -81,21 +79,6 @@ def compare(name, simulations):
         print(f"{label:26}{1e3 * each:12.2f}{ratio:17.1f}x{q:15.3f}")
 
 
-def compare_shops():
-    shops = runpy.run_path(str(Path(__file__).resolve().parents[1] / "examples" / "inventory.py"))
-    plain, batched = rollahead.lift(shops["Shop"]()), shops["BatchShop"]()
-    contenders = {
-        "plain": decider(plain, (0, 0), 128, base=None),
-        "batch": decider(batched, [0, 0], 128, base=None),
-    }
-    slow, fast = median_seconds(contenders, rounds=7).values()
-    print(
-        f"\nexamples/inventory.py: {1e3 * slow:.1f} ms/decision as a plain class, "
-        f"{1e3 * fast:.2f} as a batch model ({slow / fast:.0f}x)"
-    )
-
-
 if __name__ == "__main__":
     for name, simulations in SIMULATIONS.items():
         compare(name, simulations)
-    compare_shops()

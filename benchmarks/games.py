@@ -1,4 +1,7 @@
-"""Catch and Tiger, the standard examples of OpenSpiel and pomdp-py, as batch models."""
+"""Catch and Tiger, the standard examples of OpenSpiel and pomdp-py, as batch models.
+
+Catch is also here as a compiled class.
+"""
 
 import numpy as np
 from gymnasium import spaces
@@ -7,6 +10,26 @@ from numba import njit
 from rollahead import FiniteModel, Outcomes
 
 LISTEN, OPEN_LEFT, OPEN_RIGHT = range(3)
+
+
+class PlainCatch:
+    """A state is the ball's row and column, and the paddle's column."""
+
+    compiled = True
+    controls = -1, 0, 1
+
+    def __init__(self, rows=10, columns=5):
+        self.rows, self.columns = rows, columns
+
+    def starts(self):
+        return [((0, ball, self.columns // 2), 1 / self.columns) for ball in range(self.columns)]
+
+    def step(self, state, move, w):
+        row, ball, paddle = state
+        paddle = min(max(paddle + move, 0), self.columns - 1)
+        if row + 2 < self.rows:
+            return (row + 1, ball, paddle), 0, False
+        return (row + 1, ball, paddle), -1 if ball == paddle else 1, True
 
 
 class Catch(FiniteModel):

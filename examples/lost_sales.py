@@ -4,7 +4,6 @@ python examples/lost_sales.py
 rollahead evaluate examples/lost_sales.py:LostSales -e penalty=9 -a base -a optimal --exact
 """
 
-import numpy as np
 from scipy.stats import poisson
 
 import rollahead
@@ -17,6 +16,7 @@ class LostSales:
     """
 
     average_cost = True
+    compiled = True
 
     def __init__(self, lead=2, penalty=4, mean=5.0, level=None):
         self.penalty = penalty
@@ -25,25 +25,17 @@ class LostSales:
         self.most = int(poisson.ppf(penalty / (penalty + 1), (lead + 1) * mean))
         self.level = self.most if level is None else min(level, self.most)
         self.controls = range(self.most + 1)
-        units = np.arange(self.most + 1)
-        self.chance = poisson.pmf(units, mean)
-        self.tail_chance = poisson.sf(units - 1, mean)  # P(demand >= units)
-        self.tail_mean = mean * poisson.sf(units - 2, mean) / self.tail_chance
+        self.chances = poisson.pmf(range(int(poisson.isf(1e-12, mean)) + 1), mean)
 
     def legal(self, state):
         return range(self.most - sum(state) + 1)
 
     def outcomes(self, state, order):
-        """All demands that empty the shelf lead to one state, so their mean stands for them."""
-        stock = state[0]
-        demands = [(float(demand), self.chance[demand]) for demand in range(stock)]
-        demands.append((self.tail_mean[stock], self.tail_chance[stock]))
-        return demands
+        return enumerate(self.chances)
 
     def step(self, state, order, demand):
-        stock = state[0]
-        left = int(max(stock - demand, 0))
-        cost = left + self.penalty * max(demand - stock, 0)
+        left = max(state[0] - demand, 0)
+        cost = left + self.penalty * max(demand - state[0], 0)
         orders = (*state[1:], order)
         return (left + orders[0], *orders[1:]), cost, False
 

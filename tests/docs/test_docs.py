@@ -1,3 +1,4 @@
+import linecache
 import re
 import sys
 from types import ModuleType
@@ -17,8 +18,11 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, module.__name__, module)
     for block in blocks:
-        lines_above = "\n" * text.count("\n", 0, block.start(1))  # so tracebacks name the line
-        exec(compile(lines_above + block[1], page, "exec"), vars(module))
+        source = "\n" * text.count("\n", 0, block.start(1)) + block[1]  # at the page's lines
+        entry = len(source), None, source.splitlines(keepends=True), str(page)
+        name = f"{page}, at {block.start()}"
+        monkeypatch.setitem(linecache.cache, name, entry)  # as a notebook keeps its cells
+        exec(compile(source, name, "exec"), vars(module))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

@@ -1,6 +1,6 @@
 """Lost sales: our optima and base-stock costs beside Zipkin's (2008), and repeated rollout.
 
-python benchmarks/lost_sales.py [LEAD ...]
+python benchmarks/zipkin.py [LEAD ...]
 
 Each problem is tabulated once. Rollout then runs on the table's arrays, where a state is a number.
 """
@@ -59,7 +59,7 @@ def measure(lead: int, penalty: int) -> Costs:
     optimal = rollahead.relative_value_iteration(table).gain
     model = as_arrays(table)
     env = rollahead.ModelEnv(model)
-    positions = np.array([sum(state) for state in table.states])
+    positions = np.array([sum(state) for state in table.model.observe(table.states)])
 
     def base_stock(level):
         return rollahead.BaseAgent(model, lambda states: np.maximum(level - positions[states], 0))
