@@ -92,7 +92,7 @@ class Descent:
         leaf_count = 0
         costliest = -np.inf
         for depth in range(1, lookahead + 1):
-            visited = joined(visited, level)
+            visited = np.concatenate((visited, level))
             if len(unexpanded):
                 owners, choices = self.choices(rows_of(table[1], unexpanded), unexpanded, address)
                 edges = grown(edges, edge_count + len(owners))
@@ -149,7 +149,7 @@ def listed(owners: Ints, firsts: Ints, mask: Array) -> tuple[Ints, Ints]:
     nodes = np.empty(len(mask) + len(owners), np.int64)
     choices = np.empty(len(nodes), np.int64)
     count = 0
-    width = len(mask) // max(1, len(owners))
+    width = len(mask) // len(owners)
     for row, owner in enumerate(owners):
         legal = 0
         if firsts[row] >= 0:
@@ -227,8 +227,3 @@ def grown(records: Array, size: int) -> Array:
     for place in range(len(records)):
         larger[place] = records[place]
     return larger
-
-
-@kernel
-def joined(first: Array, second: Array) -> Array:
-    return np.concatenate((first, second))

@@ -12,6 +12,7 @@ if _best is None or _key {better} _present(_best_key):
     _best = _item
     _best_key = _key
 """
+NOT_PICKED = "_picked = None; _so_far = 0.0"
 PICK = """
 _outcome, _probability = _item
 if _probability > 0 and _so_far <= _number:
@@ -30,7 +31,6 @@ CONSUMERS = {
     "any": ("pass", "if _item: return True", "return False"),
     "all": ("pass", "if not _item: return False", "return True"),
     "next": ("pass", "return _item", "{missing}"),
-    "pick": ("_picked = None; _so_far = 0.0", PICK, PICKED),
     "min": (NO_BEST, BEST.format(better="<"), THE_BEST),
     "max": (NO_BEST, BEST.format(better=">"), THE_BEST),
 }
@@ -66,26 +66,34 @@ def as_loop(
 
     `other` is the start of a sum, or the default. `taken` are the names that come from outside.
     """
-    if not isinstance(items, Comprehension):
-        items = expression("(_each for _each in _all)", items, _all=items)
-    assert isinstance(items, Comprehension)
-    items = _with_own_names(items, taken)
+    items = _with_own_names(_as_comprehension(items), taken)
     missing = "raise ValueError" if other is None else "return _other"
     other = other or ast.copy_location(ast.Constant(NEUTRAL.get(consumer)), items)
     before, each, after = (
         statements(part.format(missing=missing), items, _other=other)
         for part in CONSUMERS[consumer]
     )
-    body = statements("_item = _element", items.elt, _element=items.elt)
     if consumer in ("min", "max"):
         name, measure = _key_of_item(key, items)
-        body += statements(f"{name} = _item; _key = _measure", items, _measure=measure)
-    body += each
+        each = statements(f"{name} = _item; _key = _measure", items, _measure=measure) + each
+    return [*before, *_for_each(items, each), *after]
+
+
+def _as_comprehension(items: ast.expr) -> Comprehension:
+    if not isinstance(items, Comprehension):
+        items = expression("(_each for _each in _all)", items, _all=items)
+    assert isinstance(items, Comprehension)
+    return items
+
+
+def _for_each(items: Comprehension, each: list[ast.stmt]) -> list[ast.stmt]:
+    """A comprehension's loops and conditions, round the statements for each `_item`."""
+    body = statements("_item = _element", items.elt, _element=items.elt) + each
     for clause in reversed(items.generators):
         for condition in reversed(clause.ifs):
             body = [ast.copy_location(ast.If(condition, body, []), condition)]
         body = [ast.copy_location(ast.For(clause.target, clause.iter, body, []), clause.iter)]
-    return [*before, *body, *after]
+    return body
 
 
 def as_list_builder(body: list[ast.stmt]) -> list[ast.stmt]:
@@ -107,19 +115,16 @@ def as_list_builder(body: list[ast.stmt]) -> list[ast.stmt]:
 
 def as_picker(body: list[ast.stmt]) -> list[ast.stmt]:
     """The body of `outcomes`, made to return the outcome that `_number` picks, with no list."""
-    before, each, after = CONSUMERS["pick"]
 
     def offer(pair: ast.expr) -> list[ast.stmt]:
-        return statements(f"_item = _pair\n{each}", pair, _pair=pair)
+        return statements(f"_item = _pair\n{PICK}", pair, _pair=pair)
 
     def offer_all(pairs: ast.expr) -> list[ast.stmt]:
         if isinstance(pairs, ast.List | ast.Tuple) and not any(map(_is_starred, pairs.elts)):
             return [line for pair in pairs.elts for line in offer(pair)]
         if not (isinstance(pairs, Comprehension) or is_iterator(pairs)):
             pairs = expression("_pairs(_all)", pairs, _all=pairs)
-        return as_loop("pick", pairs)[
-            len(statements(before, pairs)) : -len(statements(after, pairs))
-        ]
+        return _for_each(_as_comprehension(pairs), statements(PICK, pairs))
 
     class Picker(ast.NodeTransformer):
         def visit_Expr(self, node: ast.Expr) -> Any:
@@ -128,13 +133,13 @@ def as_picker(body: list[ast.stmt]) -> list[ast.stmt]:
             return offer_all(node.value.value) if isinstance(node.value, ast.YieldFrom) else node
 
         def visit_Return(self, node: ast.Return) -> Any:
-            return [*(offer_all(node.value) if node.value else ()), *statements(after, node)]
+            return [*(offer_all(node.value) if node.value else ()), *statements(PICKED, node)]
 
         def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
             return node
 
     inside = Picker().visit(ast.Module(body, [])).body
-    return [*statements(before, body[0]), *inside, *statements(after, body[-1])]
+    return [*statements(NOT_PICKED, body[0]), *inside, *statements(PICKED, body[-1])]
 
 
 def is_iterator(node: ast.AST | None) -> bool:

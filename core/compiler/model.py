@@ -130,10 +130,10 @@ class Compiled(Model):
 
     def outcomes(self, states: States, controls: Controls) -> Outcomes:
         count = len(states)
-        if not self.noise_size or self.python.only_samples:
-            if self.noise_size:
-                return super().outcomes(states, controls)
+        if not self.noise_size:
             return Outcomes(np.arange(count), np.zeros(count, NOISE), np.ones(count))
+        if self.python.only_samples:
+            return super().outcomes(states, controls)
         inputs = self.words(states), self.actions(controls, count)
         again = partial(self.in_python, "outcomes", states, controls)
         while True:

@@ -101,23 +101,21 @@ class Body(Calls):
         return self.visit(ast.copy_location(plain, node))
 
     def visit_Assign(self, node: ast.Assign) -> Any:
-        if (lines := idioms.without_star(node)) is not None:
+        if lines := idioms.without_star(node) or idioms.field_by_field(node, self.module.new_name):
             self.locals.update(idioms.names_assigned(lines))
             return self.block(lines)
-        target: Any = node.targets[0]
         if self._is_alias(node):
             return ast.copy_location(ast.Pass(), node)
-        if lines := idioms.field_by_field(node, self.module.new_name):
-            self.locals.update(idioms.names_assigned(lines))
-            return self.block(lines)
-        is_field = isinstance(target, ast.Attribute) and not self.is_problems_own(target)
-        if is_field and not self.record_with([target.attr], node).is_assigned:
+        target = node.targets[0]
+        if not isinstance(target, ast.Attribute) or self.is_problems_own(target):
+            return self.generic_visit(node)
+        record = self.record_with([target.attr], node)
+        if not record.is_assigned:
             return self._assign_anew(target, node)
         self.generic_visit(node)
-        if isinstance(target, ast.Attribute):  # Numba would drop a fraction to fit the field
-            record = self.record_with([target.attr], node)
-            cast = self.module.conversion(record.parts[record.names.index(target.attr)], "cast")
-            node.value = expression(f"{cast}(_value)", node, _value=node.value)
+        # Without the cast, Numba would drop a fraction to fit the field.
+        cast = self.module.conversion(record.parts[record.names.index(target.attr)], "cast")
+        node.value = expression(f"{cast}(_value)", node, _value=node.value)
         return node
 
     def _assign_anew(self, field: Any, node: ast.Assign) -> Any:

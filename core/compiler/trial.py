@@ -95,15 +95,10 @@ def shapes_of(model: Any, trial: Trial) -> Shapes:
 
     reach = Reach(model.problem, states[0], states[-1], names=CONTRACT)
     functions = [each for each in reach.functions if each.__name__ not in CONSTRUCTORS]
-    codes = [code for each in functions for code in code_objects(each.__code__)]
-    instructions = [each for code in codes for each in dis.get_instructions(code)]
+    constants = [each for function in functions for each in _operands(function, "LOAD_CONST")]
     layouts = Layouts(
         samples=[states, controls, given, drawn, [each.read() for each in reach.variables]],
-        strings=[
-            each.argval
-            for each in instructions
-            if each.opname == "LOAD_CONST" and isinstance(each.argval, str)
-        ],
+        strings=[each for each in constants if isinstance(each, str)],
         assigned=_assigned_in_place(model.problem.step, functions, reach.names_read),
     )
     state = _layout("states", layouts.of, states)
@@ -126,21 +121,19 @@ def shapes_of(model: Any, trial: Trial) -> Shapes:
 
 def _assigned_in_place(step: Any, functions: list[Any], names_read: set[str]) -> set[str]:
     """The attributes that the code assigns to, unless a new object can stand in each time."""
-    assigned = {
-        function: {
-            each.argval
-            for code in code_objects(function.__code__)
-            for each in dis.get_instructions(code)
-            if each.opname == "STORE_ATTR"
-        }
-        for function in functions
-    }
+    assigned = {each: set(_operands(each, "STORE_ATTR")) for each in functions}
     step = getattr(step, "__func__", step)
     if [function for function in assigned if assigned[function]] == [step]:
         with contextlib.suppress(SourceError):  # which the translator reports
             if "step" not in names_read and assigns_without_aliases(definition_of(step)):
                 return set()
     return set().union(*assigned.values())
+
+
+def _operands(function: Any, operation: str) -> list[Any]:
+    """Those of one kind of instruction, in a function and its inner ones."""
+    codes = code_objects(function.__code__)
+    return [x.argval for code in codes for x in dis.get_instructions(code) if x.opname == operation]
 
 
 def _layout(what: str, find: Callable[[Any], Layout], values: Sequence[Any]) -> Layout | None:
