@@ -77,7 +77,9 @@ def _as_model(given: Any) -> Model:
     if isinstance(given, type):
         raise InputError(f"check_model takes an instance: write check_model({given.__name__}()).")
     model = given if isinstance(given, Model) else lift(given)
-    return getattr(model, "python", model)  # a compiled class was checked against that when made
+    from ..compiler.model import Compiled
+
+    return model.python if isinstance(model, Compiled) else model  # lift has checked the kernels
 
 
 def _check_declarations(model: Model) -> None:

@@ -221,3 +221,20 @@ def test_workers():
 @pytest.mark.parametrize("name", ["Shop", "Gambler", "Boat"])
 def test_check_model_passes_them(name):
     rollahead.check_model(pair(name)[1])
+
+
+@pytest.mark.parametrize("name", ["Shop", "Gambler", "Boat"])
+def test_check_model_checks_a_wrapper_and_not_what_it_wraps(name):
+    class Scaled(rollahead.ModelWrapper):
+        factor = 2.0
+
+        def step(self, states, controls, w):
+            after, costs, done = self.original.step(states, controls, w)
+            return after, self.factor * costs, done
+
+    for env in pair(name):
+        wrapper = Scaled(env.model)
+        rollahead.check_model(wrapper)
+        wrapper.factor = np.nan
+        with pytest.raises(rollahead.InputError, match="NaN"):
+            rollahead.check_model(wrapper)
